@@ -12,11 +12,12 @@ cases:
   - name: every_half_widens
     matrix:
       dtype: [float16, bfloat16]
+      wide: [float32, float64]
     inputs:
       bits: {shape: [65536], dtype: int16, fill: arange}
     model: |
       x = bits.view(torch.$dtype)
-      return x.float(), x.double().to(x.dtype)
+      return x.to(torch.$wide), x.to(torch.$wide).to(x.dtype)
 
   - name: ties_between_halves
     about: The float32 values at, just below and just above each midpoint of two neighbouring halves.

@@ -6,7 +6,12 @@ cases:
     inputs: {x: {shape: [3, 5, 67], dtype: $dtype}}
     model: |
       return (x.softmax(-1), F.softmax(x, 1), F.softmax(x), F.log_softmax(x, -1), F.softmin(x, 0),
-              x.softmax(2, torch.float64), aten._softmax(x, 1, False), aten._log_softmax(x, 0, False))
+              aten._softmax(x, 1, False), aten._log_softmax(x, 0, False))
+
+  - name: softmax_in_another_dtype
+    matrix: {dtype: floats, result: [float32, float64]}
+    inputs: {x: {shape: [3, 5, 67], dtype: $dtype}}
+    model: return x.softmax(2, torch.$result)
 
   - name: softmax_of_special_values
     inputs: {x: {values: [[0, -.inf, 1], [-.inf, -.inf, -.inf], [.inf, 0, 1], [.nan, 0, 1], [1000, -1000, 999]]}}

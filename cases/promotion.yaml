@@ -2,7 +2,7 @@
 version: 1
 cases:
   - name: with_each_dtype
-    matrix:
+    matrix: &pairings
       dtype: all
       shape, other: [[[5], [5]], [[5], []], [[], []]]
     inputs:
@@ -16,8 +16,13 @@ cases:
       f16: {shape: $other, dtype: float16}
       bf16: {shape: $other, dtype: bfloat16}
       f32: {shape: $other, dtype: float32}
-      f64: {shape: $other, dtype: float64}
-    model: return x + b, x + u8, x + i8, x + i16, x + i32, x + i64, x + f16, x + bf16, x + f32, x + f64
+    model: return x + b, x + u8, x + i8, x + i16, x + i32, x + i64, x + f16, x + bf16, x + f32
+
+  - name: with_float64
+    about: Apart from the other dtypes, so that a device without float64 still runs those.
+    matrix: *pairings
+    inputs: {x: {shape: $shape, dtype: $dtype}, f64: {shape: $other, dtype: float64}}
+    model: return x + f64
 
   - name: with_complex
     about: A half tensor and a complex number give a half complex type, which is not among the twelve dtypes.
@@ -27,7 +32,13 @@ cases:
       x: {shape: [5], dtype: $dtype}
       c64: {shape: [5], dtype: complex64}
       c128: {shape: [5], dtype: complex128}
-    model: return x + c64, x + c128, x + c64[0], x + c128[0], x[0] + c64, x[0] + c128[0], x * 2j, x[0] * 2j
+    model: return x + c64, x + c64[0], x + c128[0], x[0] + c64, x * 2j, x[0] * 2j
+
+  - name: with_complex128
+    matrix:
+      dtype: [bool, uint8, int64, float32, float64, complex64, complex128]
+    inputs: {x: {shape: [5], dtype: $dtype}, c128: {shape: [5], dtype: complex128}}
+    model: return x + c128, x[0] + c128[0]
 
   - name: halves_with_complex_tensors
     matrix: {dtype: [float16, bfloat16]}
@@ -67,11 +78,15 @@ cases:
     inputs: {x: {shape: [33], dtype: $dtype}}
     model: |
       # Converting a negative float to uint8 is undefined.
-      return (x.bool(), x.long().byte(), x.char(), x.short(), x.int(), x.long(), x.half(), x.bfloat16(), x.float(), x.double(),
-              x.cfloat(), x.cdouble())
+      return (x.bool(), x.long().byte(), x.char(), x.short(), x.int(), x.long(), x.half(), x.bfloat16(), x.float(), x.cfloat())
+
+  - name: casts_to_64_bits
+    matrix: {dtype: all}
+    inputs: {x: {shape: [33], dtype: $dtype}, edges: {shape: [40], dtype: $dtype, fill: edges}}
+    model: return x.double(), x.cdouble(), edges.double()
 
   - name: casts_of_edges
     about: Floats that no integer holds are left out, since their conversion is undefined.
     matrix: {dtype: all}
     inputs: {x: {shape: [40], dtype: $dtype, fill: edges}}
-    model: return x.bool(), x.half(), x.bfloat16(), x.float(), x.double(), x.cfloat()
+    model: return x.bool(), x.half(), x.bfloat16(), x.float(), x.cfloat()

@@ -6,29 +6,27 @@ use tensorcert_program::{
     Argument, Buffer, CompileOptions, Fault, FaultKind, HostTensor, MatmulKernel, RunInputs, Scalar, TensorRef,
 };
 
-use crate::code::Code;
 use crate::graph::{Graph, Input, Node, Output, Primitive};
 use crate::lowering::strides;
 use crate::passes::remove_dead_code;
-use crate::schedule::{Schedule, Unit};
+use crate::schedule::{Schedule, Unit, plan};
 use crate::size::{Size, Symbol};
-use crate::target::{Cache, Executable, Target};
+use crate::target::{Cache, Device, Executable};
 
 /// A candidate runs until it has had this long, and at most `MAX_RUNS` times. Its best time counts.
 const TIME_EACH: Duration = Duration::from_millis(20);
 const MAX_RUNS: usize = 7;
 
 /// Reorders each matmul's kernels so that the winner is first. Returns what the report should say.
-pub(crate) fn tune(schedule: &mut Schedule, target: Target, cache: &Cache) -> Result<Vec<String>, Fault> {
+pub(crate) fn tune(schedule: &mut Schedule, device: &dyn Device, cache: &Cache) -> Result<Vec<String>, Fault> {
     let mut notes = Vec::new();
     for at in 0..schedule.units.len() {
         let unit = &schedule.units[at];
         if unit.kernels.len() < 2 {
             continue;
         }
-        let trial = Trial { graph: isolated(schedule, unit), target, cache };
-        let key =
-            format!("{}{:?}{:?}{}", trial.graph, trial.graph.inputs, unit.kernels, target.device().fingerprint()?);
+        let trial = Trial { graph: isolated(schedule, unit), device, cache };
+        let key = format!("{}{:?}{:?}{}", trial.graph, trial.graph.inputs, unit.kernels, device.fingerprint()?);
         let record = cache.get_or_make(&["autotune", env!("CARGO_PKG_VERSION"), &key], || {
             trial.race(&unit.kernels).map(String::into_bytes)
         })?;
@@ -70,7 +68,7 @@ fn isolated(schedule: &Schedule, unit: &Unit) -> Graph {
 
 struct Trial<'a> {
     graph: Graph,
-    target: Target,
+    device: &'a dyn Device,
     cache: &'a Cache,
 }
 
@@ -121,13 +119,14 @@ impl Trial<'_> {
     fn build(&self, kernel: MatmulKernel) -> Result<Box<dyn Executable>, Fault> {
         let mut options = CompileOptions::default();
         options.matmul = Some(kernel);
-        let code = Code::of_graph(&self.graph, &options, self.target)?;
+        let capabilities = self.device.capabilities();
+        let plan = plan(&Schedule::new(&self.graph, &options, &capabilities), &capabilities)?;
         // A plan with a note holds another kernel than the one asked for.
-        if code.plan.notes.is_empty() {
-            code.load(self.cache)
-        } else {
-            Err(Fault::unsupported(code.plan.notes.concat()))
+        if !plan.notes.is_empty() {
+            return Err(Fault::unsupported(plan.notes.concat()));
         }
+        let source = self.device.source(&plan);
+        self.device.load(plan, &source, self.cache)
     }
 
     /// Small integers, whose sums are exact in any order. So a right result equals the plain kernel's.

@@ -19,9 +19,8 @@ use std::sync::Arc;
 use code::Code;
 pub use counters::COUNTERS;
 use counters::Counters;
-use schedule::Schedule;
 use target::Executable;
-pub use target::{About, Cache, Target, use_cuda_toolkit};
+pub use target::{About, Cache, Npu, Target, use_cuda_toolkit, use_onnx_runtime};
 use tensorcert_program::{CompileOptions, Fault, Fold, Program, RunInputs, RunOutputs};
 
 /// A compiled model, ready to run at any size within its dims' ranges.
@@ -41,31 +40,28 @@ impl Compiled {
     }
 
     /// What a report should say of the compilation, such as a kernel that the autotuner rejected.
-    pub fn notes(&self) -> &[String] {
-        &self.notes
+    pub fn notes(&self) -> Vec<String> {
+        [self.notes.clone(), self.executable.notes()].concat()
     }
 }
 
 pub fn compile(program: &Program, target: Target, cache: &Cache) -> Result<Compiled, Fault> {
-    let mut notes = Vec::new();
-    let mut tune = |schedule: &mut Schedule| autotune::tune(schedule, target, cache).map(|found| notes = found);
-    let Generated { mut main, folding, counters } = generate(program, target, &mut |_, _| {}, &mut tune)?;
-    notes.append(&mut main.plan.notes);
+    let Generated { mut main, folding, counters } = generate(program, target, &mut |_, _| {}, Some(cache))?;
     if let Some(folding) = folding {
         let nothing = RunInputs { dims: Vec::new(), arguments: Vec::new(), buffers: Vec::new() };
         let RunOutputs { buffers, outputs } = folding.load(cache)?.run(nothing)?;
-        let unfilled = main.plan.constants.iter_mut().rev().zip(outputs.iter().rev());
+        let unfilled = main.constants_mut().iter_mut().rev().zip(outputs.iter().rev());
         unfilled.for_each(|(constant, output)| constant.tensor = Arc::new(output.gather(&buffers[output.buffer])));
     }
-    Ok(Compiled { executable: main.load(cache)?, counters, notes })
+    Ok(Compiled { notes: main.notes.clone(), executable: main.load(cache)?, counters })
 }
 
 /// Sends a model through the target's real compiler, with no device. Nothing is run, so nothing is tuned.
 /// It gives what a report should say of that.
 pub fn compile_only(program: &Program, target: Target, cache: &Cache) -> Result<Vec<String>, Fault> {
-    let Generated { main, folding, .. } = generate(program, target, &mut |_, _| {}, &mut |_| Ok(()))?;
+    let Generated { main, folding, .. } = generate(program, target, &mut |_, _| {}, None)?;
     folding.iter().try_for_each(|code| code.check(cache).map(drop))?;
-    Ok([main.check(cache)?, main.plan.notes].concat())
+    Ok([main.check(cache)?, main.notes].concat())
 }
 
 type Observer<'a> = &'a mut dyn FnMut(&str, &dyn Display);
@@ -73,7 +69,7 @@ type Observer<'a> = &'a mut dyn FnMut(&str, &dyn Display);
 /// Shows `observe` each stage by name, down to the source. It needs neither the device nor its tools,
 /// so it shows the matmul kernels that are chosen without autotuning.
 pub fn explain(program: &Program, target: Target, observe: Observer) -> Result<(), Fault> {
-    generate(program, target, observe, &mut |_| Ok(())).map(drop)
+    generate(program, target, observe, None).map(drop)
 }
 
 /// The names of the stages, in order.
@@ -98,13 +94,8 @@ struct Generated {
     counters: Counters,
 }
 
-/// The whole pipeline.
-fn generate(
-    program: &Program,
-    target: Target,
-    observe: Observer,
-    tune: &mut dyn FnMut(&mut Schedule) -> Result<(), Fault>,
-) -> Result<Generated, Fault> {
+/// The whole pipeline. It tunes only if it is given a cache to do so with.
+fn generate(program: &Program, target: Target, observe: Observer, tuning: Option<&Cache>) -> Result<Generated, Fault> {
     let (options, mut counters) = (&program.options, Counters::default());
     counters.add("compiles", 1);
     let mut settle = |stage, graph| {
@@ -116,31 +107,10 @@ fn generate(
     for pass in passes::PASSES {
         graph = settle(pass.name, if (pass.is_enabled)(options) { (pass.run)(&graph, &mut counters)? } else { graph })?;
     }
-
-    let capabilities = target.device().capabilities();
-    let mut schedule = Schedule::new(&graph, options, &capabilities);
-    observe("epilogues", &schedule.epilogues());
-    observe("reinplace", &schedule.reinplaced());
-    if options.autotune && options.matmul.is_none() {
-        tune(&mut schedule)?;
-    }
-    let main = Code::new(&schedule, target)?;
-    observe("plan", &main.plan);
-    if capabilities.fused_library.is_some() {
-        observe("cutlass", &main.plan.library_listing);
-    }
-    observe("kernels", &main.plan.kernel_listing());
-    observe("source", &main.source);
-
-    counters.add("fused_epilogues", schedule.fused_epilogues().count());
-    counters.add("reinplaced", schedule.units.iter().filter(|unit| unit.overwrites.is_some()).count());
-    main.plan.count_into(&mut counters);
+    let main = Code::new(&graph, options, target, observe, tuning, &mut counters)?;
     // When compiling, only this machine's processor is sure to be there.
     let folded_on = if options.fold == Fold::Load { target } else { Target::Cpu };
-    let folding = graph
-        .folding
-        .as_deref()
-        .map(|folding| Code::of_graph(folding, &CompileOptions::default(), folded_on))
-        .transpose()?;
-    Ok(Generated { main, folding, counters })
+    let plain =
+        |graph| Code::new(graph, &CompileOptions::default(), folded_on, &mut |_, _| {}, None, &mut Counters::default());
+    Ok(Generated { main, folding: graph.folding.as_deref().map(plain).transpose()?, counters })
 }

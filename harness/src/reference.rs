@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
-use tensorcert_program::{Fault, HostTensor, Program, RunInputs};
+use tensorcert_program::{Fault, HostTensor, Program, Relaxations, RunInputs};
 
 const EXECUTABLE: &str = "tensorcert-eager";
 
@@ -17,7 +17,7 @@ pub enum Request {
         memory_limit: usize,
     },
     /// Replays the last evaluation in float64. With a seed and whether to negate its draws, it adds noise.
-    Replay(Option<(u64, bool)>),
+    Replay(Option<(u64, bool)>, Relaxations),
     /// Later replays select by these masks.
     SelectBy(Vec<HostTensor>),
 }

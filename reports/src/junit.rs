@@ -56,6 +56,8 @@ impl Results {
             [("device", device.name.clone()), ("seed", self.seed.to_string()), ("tolerance", self.tolerance.clone())];
         let versions =
             self.versions.iter().chain(&device.versions).map(|(name, version)| (name.as_str(), version.clone()));
+        let relaxations = device.relaxations.iter().map(|name| ("relaxation", name.clone()));
+        let versions = versions.chain(relaxations).chain(device.caveat.clone().map(|caveat| ("caveat", caveat)));
         let notes = cases().flat_map(|case| case.notes.iter().map(|note| (case.id.as_str(), note.clone())));
         let lines: String =
             facts.into_iter().chain(versions).chain(notes).map(|(name, value)| format!("{name}: {value}\n")).collect();

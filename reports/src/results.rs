@@ -30,6 +30,12 @@ pub struct DeviceInfo {
     /// What really ran.
     pub name: String,
     pub versions: BTreeMap<String, String>,
+    /// Where it declares coarser arithmetic than PyTorch's, for which the verdict has allowed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub relaxations: Vec<String>,
+    /// What a pass on it does not prove.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caveat: Option<String>,
 }
 
 /// A fault in a case file. Lines and columns count from 1.

@@ -85,6 +85,8 @@ pub enum FaultKind {
     Invalid,
     /// It may be valid PyTorch, but whoever reports this cannot do it.
     Unsupported,
+    /// The device declares that it lacks what the model needs.
+    Declined,
     OutOfMemory,
     /// The device is of no more use to this process.
     DeviceLost,

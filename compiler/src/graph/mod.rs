@@ -2,6 +2,8 @@
 
 mod build;
 mod differentiable;
+mod formulas;
+mod host_scalar;
 mod primitive;
 mod print;
 mod reads;
@@ -12,6 +14,8 @@ use std::ops::Index;
 use std::sync::Arc;
 
 pub(crate) use build::{Builder, Value};
+pub(crate) use formulas::formula;
+pub(crate) use host_scalar::{HostScalar, Term};
 pub(crate) use primitive::{BinaryOp, Combine, CompareOp, ConvAxis, Primitive, UnaryOp, VendorOp};
 pub(crate) use reads::{Read, Reads};
 use tensorcert_program::{DType, Fault, HostTensor};

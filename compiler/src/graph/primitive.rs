@@ -5,7 +5,7 @@
 
 use tensorcert_program::{DType, Scalar};
 
-use super::{View, ViewStep};
+use super::{HostScalar, View, ViewStep};
 use crate::size::{Size, Symbol};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -74,6 +74,8 @@ pub(crate) enum Primitive {
     /// its body's effects.
     Vendor(VendorOp),
 
+    /// A 0-d value that the host computes, from operands of one element each.
+    HostScalar(HostScalar),
     /// Binds a symbol to a 0-d int64.
     ReadSize(Symbol),
     /// Refuses the inputs with this message unless a 0-d bool is true.
@@ -100,6 +102,7 @@ impl Primitive {
             Primitive::Size(size) => vec![size],
             Primitive::View(view) => view.sizes(),
             Primitive::Pad(before) => before.iter().collect(),
+            Primitive::HostScalar(scalar) => scalar.sizes(),
             Primitive::Overwrite(steps) => {
                 steps.iter().flat_map(|step| step.view.sizes().into_iter().chain(&step.shape)).collect()
             }

@@ -33,6 +33,10 @@ impl fmt::Display for Condition {
 }
 
 impl Graph {
+    pub(crate) fn operation_name(&self, id: NodeId) -> String {
+        self.operation(id).split('[').next().unwrap_or_default().to_owned()
+    }
+
     /// A node's operation, without its operands.
     pub(crate) fn operation(&self, id: NodeId) -> String {
         match &self[id].op {
@@ -52,6 +56,7 @@ impl Graph {
             Primitive::Overwrite(steps) => {
                 format!("overwrite[{}]", steps.iter().map(|step| step.view.to_string()).collect::<Vec<_>>().join(", "))
             }
+            Primitive::HostScalar(_) => "host_scalar".to_owned(),
             Primitive::Int8Matmul => "int8_matmul".to_owned(),
             Primitive::Scatter(None) => "scatter".to_owned(),
             Primitive::Scatter(Some(combine)) => format!("scatter_{}", lowercase(combine)),

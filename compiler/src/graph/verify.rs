@@ -104,6 +104,7 @@ impl Graph {
                         && effects.iter().all(|effect| effect.op.has_effect())
                 })
             }
+            (Primitive::HostScalar(_), _) => rank == 0,
             (Primitive::ReadSize(_), [x]) => is_scalar(x, DType::Int64),
             (Primitive::Assert(_), [x]) => is_scalar(x, DType::Bool),
             _ => false,

@@ -73,7 +73,7 @@ pub(crate) enum Statement {
     For(Loop, Vec<Statement>),
     If(Var, Vec<Statement>, Vec<Statement>),
     MultiplyTile(Box<Tile>),
-    /// An array that the threads of a block share. It is read and written as a local.
+    /// An array that the threads of a block share. It stands in the outermost block, and is used as a local.
     Shared(Var, usize),
     /// Waits for all threads of the block.
     Barrier,

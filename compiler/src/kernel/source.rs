@@ -86,6 +86,34 @@ pub(crate) fn body(dialect: &dyn Dialect, kernel: &Kernel, depth: usize) -> Stri
     printer.text
 }
 
+/// A GPU kernel's body. The items of the grid are numbered through, and threads, or blocks, stride over
+/// them from `first`, so any launch size will do.
+pub(crate) fn striding_body(dialect: &dyn Dialect, kernel: &Kernel, first: &str, stride: &str) -> String {
+    let index = dialect.type_name(Type::I64);
+    let extents: Vec<String> =
+        kernel.grid.iter().map(|counter| format!("({index})({})", size(&counter.extent))).collect();
+    let items = if extents.is_empty() { "1".to_owned() } else { extents.join(" * ") };
+    let mut text = String::new();
+    for statement in &kernel.body {
+        if let Statement::Shared(var, length) = statement {
+            text += &format!(
+                "  {} {} {var}[{length}];\n",
+                dialect.cooperation().shared,
+                dialect.type_name(kernel.types[var.0])
+            );
+        }
+    }
+    text += &format!(
+        "  const {index} items = {items};\n  for ({index} item = {first}; item < items; item += {stride}) {{\n"
+    );
+    for (at, counter) in kernel.grid.iter().enumerate() {
+        let slower: String = extents[at + 1..].iter().map(|extent| format!(" / {extent}")).collect();
+        let wrap = if at == 0 { String::new() } else { format!(" % {}", extents[at]) };
+        text += &format!("    {index} {} = item{slower}{wrap};\n", counter.var);
+    }
+    text + &body(dialect, kernel, 2) + "  }\n"
+}
+
 /// The function that a target must define for a tile. It takes the three operands' starts, and the depth.
 pub(crate) fn tile_function_name(tile: &Tile, kernel: &Kernel) -> String {
     let [sums, left, _] = &tile.operands;
@@ -128,12 +156,8 @@ impl Printer<'_> {
                     let name = tile_function_name(tile, self.kernel);
                     self.line(depth, &format!("{name}({}, {});", starts.join(", "), size(&tile.depth)));
                 }
-                Statement::Shared(var, length) => {
-                    self.line(
-                        depth,
-                        &format!("{} {} {var}[{length}];", self.dialect.cooperation().shared, type_of(var)),
-                    );
-                }
+                // `striding_body` has declared it.
+                Statement::Shared(..) => {}
                 Statement::Barrier => self.line(depth, &format!("{};", self.dialect.cooperation().barrier)),
                 Statement::AtomicAdd(memory, index, value) => {
                     self.line(depth, &format!("atomic_add(&{memory}[{}], {value});", size(index)))

@@ -4,6 +4,7 @@ mod concat_matmuls;
 mod dead_code;
 mod differentiate;
 mod fold_constants;
+pub(crate) mod host_scalars;
 mod int8_matmuls;
 mod rewrite;
 mod split_complex;
@@ -11,6 +12,8 @@ mod split_reductions;
 mod vendor_ops;
 
 pub(crate) use dead_code::remove_dead_code;
+pub(crate) use rewrite::{operands, rebuilt, rewrite};
+pub(crate) use split_reductions::in_chunks;
 use tensorcert_program::{CompileOptions, Fault, Fold};
 pub(crate) use vendor_ops::without_bodies;
 

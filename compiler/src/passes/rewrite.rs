@@ -5,7 +5,7 @@ use tensorcert_program::Fault;
 use crate::graph::{Builder, Graph, Node, NodeId, Output, Primitive, Value};
 
 /// The same operation on other inputs.
-pub(super) fn rebuilt<'g>(builder: &'g Builder, node: &Node, inputs: &[Value<'g>]) -> Value<'g> {
+pub(crate) fn rebuilt<'g>(builder: &'g Builder, node: &Node, inputs: &[Value<'g>]) -> Value<'g> {
     match &node.op {
         Primitive::View(view) => inputs[0].view(view.clone(), &node.shape),
         op => builder.add(op.clone(), inputs, node.dtype, node.shape.clone()),
@@ -20,12 +20,12 @@ pub(super) fn finish(old: &Graph, builder: &Builder, new_id: impl Fn(NodeId) -> 
 }
 
 /// A node's inputs in the new graph.
-pub(super) fn operands<'g>(node: &Node, earlier: &[Value<'g>]) -> Vec<Value<'g>> {
+pub(crate) fn operands<'g>(node: &Node, earlier: &[Value<'g>]) -> Vec<Value<'g>> {
     node.inputs.iter().map(|input| earlier[input.0]).collect()
 }
 
 /// Rebuilds `old`. `replace` gets each node with the new values of all before it, and answers `None` to keep it.
-pub(super) fn rewrite(
+pub(crate) fn rewrite(
     old: &Graph,
     mut replace: impl for<'g> FnMut(&'g Builder, NodeId, &[Value<'g>]) -> Option<Value<'g>>,
 ) -> Result<Graph, Fault> {

@@ -50,6 +50,7 @@ pub(super) fn stored_nodes(graph: &Graph) -> Vec<bool> {
     let addressed = graph.nodes.iter().flat_map(|node| match node.op {
         Primitive::Matmul => node.inputs.iter().map(|&operand| before_widening(graph, operand)).collect(),
         Primitive::Int8Matmul => vec![before_widening(graph, node.inputs[0])],
+        Primitive::HostScalar(_) => node.inputs.clone(),
         _ if node.op.has_effect() => node.inputs.clone(),
         _ => Vec::new(),
     });

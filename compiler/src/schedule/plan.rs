@@ -6,7 +6,7 @@ use tensorcert_program::DType;
 
 use super::{BufferId, Placement};
 use crate::counters::Counters;
-use crate::graph::{Constant, Guard, Input};
+use crate::graph::{Constant, Guard, HostScalar, Input};
 use crate::kernel::Kernel;
 use crate::size::{Size, Symbol};
 
@@ -50,6 +50,12 @@ pub(crate) enum Step {
         library: usize,
         buffers: Vec<BufferId>,
         results: Size,
+    },
+    /// The host reads the operands, and makes `result` a buffer that holds the value.
+    Compute {
+        scalar: HostScalar,
+        operands: Vec<Placement>,
+        result: Placement,
     },
     ReadSize(Placement, Symbol),
     Assert(Placement, String),
@@ -103,6 +109,9 @@ impl Step {
             Step::Allocate(buffer) | Step::Free(buffer) => vec![*buffer],
             Step::Launch(Launch { buffers, .. }) | Step::Fused { buffers, .. } => buffers.clone(),
             Step::Gemm(gemm) => vec![gemm.left.buffer, gemm.right.buffer, gemm.result.buffer],
+            Step::Compute { operands, result, .. } => {
+                operands.iter().chain([result]).map(|placement| placement.buffer).collect()
+            }
             Step::ReadSize(placement, _) | Step::Assert(placement, _) => vec![placement.buffer],
         }
     }
@@ -144,6 +153,10 @@ impl fmt::Display for Plan {
                         "call library{library}({})",
                         buffers.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
                     )?;
+                }
+                Step::Compute { operands, result, .. } => {
+                    let operands: Vec<_> = operands.iter().map(|operand| operand.buffer.to_string()).collect();
+                    writeln!(f, "{} = compute on the host({})", result.buffer, operands.join(", "))?;
                 }
                 Step::ReadSize(placement, symbol) => writeln!(f, "s{} = read {}", symbol.id, placement.buffer)?,
                 Step::Assert(placement, message) => writeln!(f, "assert {}, else {message:?}", placement.buffer)?,

@@ -129,6 +129,13 @@ impl Planner<'_> {
                 let source = self.address(node.inputs[0]);
                 return self.plan.steps.push(Step::Assert(source, message.clone()));
             }
+            Primitive::HostScalar(scalar) => {
+                let operands = node.inputs.iter().map(|&operand| self.address(operand)).collect();
+                let result =
+                    self.add_buffer(BufferKind::Temporary { bytes: node.dtype.bytes().into() }, node.dtype, &[]);
+                self.plan.steps.push(Step::Compute { scalar: scalar.clone(), operands, result: result.clone() });
+                result
+            }
             op if is_fusible(op) || *op == Primitive::Copy => {
                 let placement =
                     unit.overwrites.map(|old| self.placements[&old].clone()).unwrap_or_else(|| self.allocate(id));

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use tensorcert_program::{
-    Argument, Buffer, DType, Fault, FaultKind, HostTensor, RunInputs, RunOutputs, Scalar, TensorRef,
-};
+use tensorcert_program::{Buffer, DType, Fault, FaultKind, HostTensor, RunInputs, RunOutputs, Scalar, TensorRef};
 
-use crate::graph::Input;
+use super::arguments::{Arguments, Sizes};
 use crate::schedule::{BufferId, BufferKind, Gemm, Launch, Placement, Plan, Step};
-use crate::size::Size;
+
+/// Fresh memory holds this, so that an element that no kernel wrote does not pass for a zero.
+pub(super) const POISON: u8 = 0xa5;
 
 /// A place in a device's memory.
 pub(super) struct Address<'a, M> {
@@ -33,6 +33,19 @@ pub(super) struct GemmCall<'a, M> {
     pub left: Matrices<'a, M>,
     pub right: Matrices<'a, M>,
     pub result: Matrices<'a, M>,
+}
+
+impl<M> Matrices<'_, M> {
+    /// For a library that takes a leading dimension: whether the rows are contiguous and not the columns,
+    /// and the stride from one of those to the next.
+    pub(super) fn order(&self, rows: usize, columns: usize) -> (bool, usize) {
+        let &[.., row_stride, column_stride] = &self.strides[..] else { unreachable!("a matrix has two strides") };
+        // The stride of a dim of size 1 means nothing.
+        match (column_stride == 1 || columns <= 1) && (row_stride >= columns || rows <= 1) {
+            true => (true, row_stride.max(columns).max(1)),
+            false => (false, column_stride.max(rows).max(1)),
+        }
+    }
 }
 
 /// How many elements after the first matrix of a batch the one with this number starts.
@@ -77,6 +90,11 @@ pub(super) trait Runtime {
 
 pub(crate) trait Executable {
     fn run(&self, inputs: RunInputs) -> Result<RunOutputs, Fault>;
+
+    /// What a report should say of the runs so far.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 pub(super) struct Loaded<R: Runtime> {
@@ -109,66 +127,30 @@ impl<R: Runtime> Executable for Loaded<R> {
 
 struct Run<'a, R: Runtime> {
     loaded: &'a Loaded<R>,
-    symbols: Vec<Option<i64>>,
+    sizes: Sizes<'a>,
     /// The caller's buffers come first.
     memories: Vec<Option<R::Memory>>,
     /// For each of the plan's buffers, its memory and its bytes in that.
     places: Vec<(usize, Range<usize>)>,
 }
 
-fn misuse(problem: String) -> Fault {
-    Fault::new(FaultKind::Internal, format!("the arguments do not fit the compiled model: {problem}"))
-}
-
 impl<'a, R: Runtime> Run<'a, R> {
-    fn start(loaded: &'a Loaded<R>, RunInputs { dims, arguments, mut buffers }: RunInputs) -> Result<Self, Fault> {
+    fn start(loaded: &'a Loaded<R>, inputs: RunInputs) -> Result<Self, Fault> {
         let plan = &loaded.plan;
-        let mut run = Run { loaded, symbols: vec![None; plan.symbols.len()], memories: Vec::new(), places: Vec::new() };
-        for ((symbol, name), &value) in plan.symbols.iter().zip(&dims) {
-            let value = i64::try_from(value).ok().filter(|value| (symbol.min..=symbol.max).contains(value));
-            run.symbols[symbol.id] = Some(value.ok_or_else(|| misuse(format!("a dim is outside {name}")))?);
-        }
-        if arguments.len() != plan.inputs.len() {
-            return Err(misuse(format!("it takes {} arguments, not {}", plan.inputs.len(), arguments.len())));
-        }
-        for (argument, input) in arguments.into_iter().zip(&plan.inputs) {
-            let tensor = match argument {
-                Argument::Tensor(tensor) => tensor,
-                Argument::Number(value) => {
-                    buffers.push(HostTensor::from_values(input.dtype, Vec::new(), [value]).data);
-                    TensorRef::contiguous(buffers.len() - 1, input.dtype, Vec::new())
-                }
-            };
-            let is_shared = run.places.iter().any(|(buffer, _)| *buffer == tensor.buffer);
-            if is_shared || !tensor.fits(&buffers) || !run.has_type(&tensor, input)? {
-                return Err(misuse(format!("`{}` has another dtype, shape or layout, or shares a buffer", input.name)));
-            }
-            run.places
-                .push((tensor.buffer, tensor.offset * tensor.dtype.bytes()..tensor.required_bytes().unwrap_or(0)));
-        }
-        run.places.resize(plan.buffers.len(), (0, 0..usize::MAX));
-        run.memories =
+        let Arguments { sizes, tensors, buffers } = Arguments::check(&plan.symbols, &plan.inputs, inputs)?;
+        let place = |tensor: &TensorRef| {
+            (tensor.buffer, tensor.offset * tensor.dtype.bytes()..tensor.required_bytes().unwrap_or(0))
+        };
+        let mut places: Vec<_> = tensors.iter().map(place).collect();
+        places.resize(plan.buffers.len(), (0, 0..usize::MAX));
+        let memories =
             buffers.into_iter().map(|buffer| loaded.runtime.upload(buffer).map(Some)).collect::<Result<_, _>>()?;
-        Ok(run)
+        Ok(Run { loaded, sizes, memories, places })
     }
 
-    fn has_type(&self, tensor: &TensorRef, input: &Input) -> Result<bool, Fault> {
-        let (sizes, strides) = (self.counts(&input.shape)?, self.counts(&input.strides)?);
-        let strides_agree = || (0..sizes.len()).all(|dim| sizes[dim] == 1 || strides[dim] == tensor.strides[dim]);
-        Ok(tensor.dtype == input.dtype && tensor.sizes == sizes && (sizes.contains(&0) || strides_agree()))
-    }
-
-    fn value(&self, size: &Size) -> Result<i64, Fault> {
-        let too_large = || Fault::new(FaultKind::OutOfMemory, format!("the size {size} is past 64 bits, or not known"));
-        size.evaluate(&|symbol| self.symbols[symbol.id]).ok_or_else(too_large)
-    }
-
-    fn count(&self, size: &Size) -> Result<usize, Fault> {
-        self.value(size).map(|value| value.max(0) as usize)
-    }
-
-    fn counts(&self, sizes: &[Size]) -> Result<Vec<usize>, Fault> {
-        sizes.iter().map(|size| self.count(size)).collect()
+    fn keep(&mut self, buffer: BufferId, memory: R::Memory) {
+        self.places[buffer.0].0 = self.memories.len();
+        self.memories.push(Some(memory));
     }
 
     fn start_of(&self, buffer: BufferId) -> Address<'_, R::Memory> {
@@ -180,7 +162,7 @@ impl<'a, R: Runtime> Run<'a, R> {
     fn address(&self, placement: &Placement) -> Result<Address<'_, R::Memory>, Fault> {
         let start = self.start_of(placement.buffer);
         Ok(Address {
-            byte_offset: start.byte_offset + self.count(&placement.offset)? * placement.dtype.bytes(),
+            byte_offset: start.byte_offset + self.sizes.count(&placement.offset)? * placement.dtype.bytes(),
             ..start
         })
     }
@@ -192,50 +174,46 @@ impl<'a, R: Runtime> Run<'a, R> {
     fn step(&mut self, step: &Step) -> Result<(), Fault> {
         let Loaded { plan, runtime, .. } = self.loaded;
         match step {
-            Step::Check(guard) if guard.condition.holds_at(self.value(guard.condition.size())?) => {}
-            Step::Check(guard) => return Err(self.with_sizes(guard.otherwise.clone(), guard.condition.size())),
+            Step::Check(guard) => self.sizes.require(guard)?,
             Step::Allocate(buffer) => {
                 let BufferKind::Temporary { bytes } = &plan.buffers[buffer.0] else {
                     unreachable!("only these are allocated")
                 };
-                self.places[buffer.0].0 = self.memories.len();
-                self.memories.push(Some(runtime.allocate(self.count(bytes)?)?));
+                self.keep(*buffer, runtime.allocate(self.sizes.count(bytes)?)?);
             }
             Step::Free(buffer) => {
                 self.memories[self.places[buffer.0].0].take().map_or(Ok(()), |memory| runtime.free(memory))?
             }
             Step::Launch(launch) => runtime.launch(self.kernel_call(launch)?)?,
             Step::Gemm(gemm) => runtime.gemm(self.gemm_call(gemm)?)?,
-            Step::Fused { results, .. } if self.count(results)? == 0 => {}
+            Step::Fused { results, .. } if self.sizes.count(results)? == 0 => {}
             Step::Fused { library, buffers, .. } => {
                 let buffers: Vec<_> = buffers.iter().map(|&buffer| self.start_of(buffer)).collect();
                 runtime.call_library(
                     *library,
                     &buffers,
-                    &self.symbols.iter().map(|value| value.unwrap_or(0)).collect::<Vec<_>>(),
+                    &self.sizes.values.iter().map(|value| value.unwrap_or(0)).collect::<Vec<_>>(),
                 )?;
             }
-            Step::ReadSize(placement, symbol) => self.symbols[symbol.id] = self.read(placement)?.integer(),
+            Step::Compute { scalar, operands, result } => {
+                let operands: Vec<Scalar> =
+                    operands.iter().map(|operand| self.read(operand)).collect::<Result<_, _>>()?;
+                let value = scalar.evaluate(&operands, |size| self.sizes.value(size))?;
+                self.keep(
+                    result.buffer,
+                    runtime.upload(HostTensor::from_values(result.dtype, Vec::new(), [value]).data)?,
+                );
+            }
+            Step::ReadSize(placement, symbol) => self.sizes.values[symbol.id] = self.read(placement)?.integer(),
             Step::Assert(placement, _) if self.read(placement)?.is_nonzero() => {}
             Step::Assert(_, message) => return Err(Fault::invalid(message)),
         }
         Ok(())
     }
 
-    fn with_sizes(&self, mut fault: Fault, size: &Size) -> Fault {
-        let mut symbols = size.symbols();
-        symbols.sort();
-        symbols.dedup();
-        for symbol in symbols {
-            let (value, name) = (self.symbols[symbol.id].unwrap_or_default(), &self.loaded.plan.symbols[symbol.id].1);
-            fault.message += &format!("; s{} is {value} ({name})", symbol.id);
-        }
-        fault
-    }
-
     fn kernel_call(&self, launch: &Launch) -> Result<KernelCall<'_, R::Memory>, Fault> {
         let sizes: Vec<i64> =
-            launch.sizes.iter().map(|&symbol| self.value(&symbol.into())).collect::<Result<_, _>>()?;
+            launch.sizes.iter().map(|&symbol| self.sizes.value(&symbol.into())).collect::<Result<_, _>>()?;
         let loops = self.loaded.plan.kernels[launch.kernel].grid.iter();
         let grid = loops.map(|counter| {
             counter.extent.evaluate(&|symbol| Some(sizes[symbol.id])).map(|extent| extent.max(0) as usize)
@@ -249,20 +227,23 @@ impl<'a, R: Runtime> Run<'a, R> {
             buffers,
             sizes,
             grid,
-            work: self.count(&launch.work).unwrap_or(usize::MAX),
+            work: self.sizes.count(&launch.work).unwrap_or(usize::MAX),
         })
     }
 
     fn gemm_call(&self, gemm: &Gemm) -> Result<GemmCall<'_, R::Memory>, Fault> {
         let matrices = |placement| {
-            Ok::<_, Fault>(Matrices { start: self.address(placement)?, strides: self.counts(&placement.strides)? })
+            Ok::<_, Fault>(Matrices {
+                start: self.address(placement)?,
+                strides: self.sizes.counts(&placement.strides)?,
+            })
         };
         Ok(GemmCall {
             dtype: gemm.result.dtype,
-            batch: self.counts(&gemm.batch)?,
-            m: self.count(&gemm.m)?,
-            n: self.count(&gemm.n)?,
-            k: self.count(&gemm.k)?,
+            batch: self.sizes.counts(&gemm.batch)?,
+            m: self.sizes.count(&gemm.m)?,
+            n: self.sizes.count(&gemm.n)?,
+            k: self.sizes.count(&gemm.k)?,
             left: matrices(&gemm.left)?,
             right: matrices(&gemm.right)?,
             result: matrices(&gemm.result)?,
@@ -279,7 +260,8 @@ impl<'a, R: Runtime> Run<'a, R> {
                 order.push(memory);
                 order.len() - 1
             });
-            let (mut sizes, mut strides) = (self.counts(&output.shape)?, self.counts(&output.placement.strides)?);
+            let (mut sizes, mut strides) =
+                (self.sizes.counts(&output.shape)?, self.sizes.counts(&output.placement.strides)?);
             if output.dtype.is_complex() {
                 sizes.pop();
                 strides = strides[..sizes.len()].iter().map(|stride| stride / 2).collect();

@@ -1,18 +1,24 @@
-//! The devices that the compiler generates code for. They know plans and kernels, and no operators.
+//! The devices that the compiler generates code for. They know plans and kernels, or graphs, and no operators.
 
+mod arguments;
 mod cache;
+mod capabilities;
 mod cpu;
 mod cuda;
 mod execute;
 mod host;
+mod metal;
+pub(crate) mod npu;
 mod simulator;
 
 pub use cache::Cache;
+pub(crate) use capabilities::{Capabilities, FusedLibrary, GpuLimits, MatmulLibrary};
 pub use cuda::use_cuda_toolkit;
 pub(crate) use execute::Executable;
-use tensorcert_program::Fault;
+pub use npu::{Npu, use_onnx_runtime};
+use tensorcert_program::{Fault, Relaxations};
 
-use crate::schedule::{FusedCode, FusedMatmul, Plan};
+use crate::schedule::Plan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -22,47 +28,31 @@ pub enum Target {
     Cuda(usize),
     /// CUDA's source, run on this machine's processor.
     CudaSimulator,
+    /// This Mac's GPU.
+    Metal,
+    /// Metal's source, run on this machine's processor.
+    MetalSimulator,
+    /// An execution provider of ONNX Runtime.
+    Npu(Npu),
 }
 
 /// What a target is on this machine.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct About {
     /// Such as `sm_90`.
     pub chip: Option<String>,
     /// Of its tools and hardware, by name.
     pub versions: Vec<(&'static str, String)>,
+    pub relaxations: Relaxations,
+    /// What a pass on it does not prove.
+    pub caveat: Option<&'static str>,
 }
 
-/// All that the earlier stages know of a target.
-#[derive(Clone, Debug)]
-pub(crate) struct Capabilities {
-    /// Whether kernels run as many threads, in blocks that share memory.
-    pub is_gpu: bool,
-    pub matmul_library: Option<MatmulLibrary>,
-    pub fused_library: Option<FusedLibrary>,
-    /// Whether float32 sums and products are worth keeping in float64.
-    pub accumulates_in_float64: bool,
-    pub vector_bytes: usize,
-}
-
-/// The matrices that a device's library takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum MatmulLibrary {
-    AnyStrides,
-    /// As in BLAS: rows, or columns, are contiguous and do not overlap.
-    LeadingDimension,
-}
-
-/// A library that does a matmul together with its epilogue.
-#[derive(Clone, Debug)]
-pub(crate) struct FusedLibrary {
-    /// The error says why it cannot.
-    pub express: fn(&FusedMatmul) -> Result<FusedCode, String>,
-    /// Why its code cannot run on this device.
-    pub obstacle: Option<&'static str>,
-    /// Whether it can be built and run, so that the autotuner should try it.
-    pub is_installed: bool,
+/// What a target is given.
+pub(crate) enum Takes {
+    Kernels(Box<dyn Device>),
+    Graphs(Npu),
 }
 
 pub(crate) trait Device {
@@ -88,22 +78,58 @@ pub(crate) trait Device {
 }
 
 impl Target {
-    pub(crate) fn device(self) -> Box<dyn Device> {
+    /// What `requires.devices` calls it.
+    pub fn family(self) -> &'static str {
         match self {
+            Target::Cpu => "cpu",
+            Target::Cuda(_) | Target::CudaSimulator => "cuda",
+            Target::Metal | Target::MetalSimulator => "mps",
+            Target::Npu(_) => "npu",
+        }
+    }
+
+    pub fn is_simulator(self) -> bool {
+        match self {
+            Target::Npu(npu) => npu.is_simulator(),
+            _ => matches!(self, Target::CudaSimulator | Target::MetalSimulator),
+        }
+    }
+
+    /// What stands in for it where the machine lacks it.
+    pub fn simulator(self) -> Option<Target> {
+        match self {
+            Target::Cuda(_) => Some(Target::CudaSimulator),
+            Target::Metal => Some(Target::MetalSimulator),
+            Target::Npu(npu) => npu.simulator().map(Target::Npu),
+            Target::Cpu | Target::CudaSimulator | Target::MetalSimulator => None,
+        }
+    }
+
+    pub(crate) fn takes(self) -> Takes {
+        Takes::Kernels(match self {
             Target::Cpu => Box::new(cpu::Cpu),
             Target::Cuda(card) => Box::new(cuda::Cuda::Card(card)),
             Target::CudaSimulator => Box::new(cuda::Cuda::Simulator),
-        }
+            Target::Metal => Box::new(metal::Metal::Gpu),
+            Target::MetalSimulator => Box::new(metal::Metal::Simulator),
+            Target::Npu(npu) => return Takes::Graphs(npu),
+        })
     }
 
     /// The error says why it cannot run here. It is of the kind `Unsupported` if the machine simply
     /// has no such driver or device, and of another if they are there but broken.
     pub fn about(self) -> Result<About, Fault> {
-        self.device().about()
+        match self.takes() {
+            Takes::Kernels(device) => device.about(),
+            Takes::Graphs(npu) => npu.about(),
+        }
     }
 
     /// Like `about`, for compiling without running.
     pub fn about_compiler(self) -> Result<About, Fault> {
-        self.device().about_compiler()
+        match self.takes() {
+            Takes::Kernels(device) => device.about_compiler(),
+            Takes::Graphs(npu) => npu.about(),
+        }
     }
 }

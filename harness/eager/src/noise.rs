@@ -1,6 +1,9 @@
 //! Stands in for the rounding of a correct device.
 
 use tch::{Device, Kind, Tensor};
+use tensorcert_program::{DType, Relaxations};
+
+use crate::transfer::kind;
 
 /// A disturbance is this many times the error that an operator's class allows.
 const MARGIN: f64 = 5.0;
@@ -8,12 +11,50 @@ const MARGIN: f64 = 5.0;
 /// One seeded sequence of disturbances, or its negation.
 pub(crate) struct Noise {
     sign: f64,
+    relaxations: Relaxations,
+    /// Whether values lose what the relaxations let them lose. A device need not use its licence, so half the replays do not.
+    pub is_lossy: bool,
 }
 
 impl Noise {
-    pub(crate) fn new(seed: u64, is_negated: bool) -> Noise {
+    pub(crate) fn new(seed: u64, is_negated: bool, relaxations: Relaxations) -> Noise {
         tch::manual_seed(seed as i64);
-        Noise { sign: if is_negated { -1.0 } else { 1.0 } }
+        let is_lossy = relaxations != Relaxations::default() && seed.is_multiple_of(2);
+        Noise { sign: if is_negated { -1.0 } else { 1.0 }, relaxations, is_lossy }
+    }
+
+    /// The dtype in which the device does arithmetic on `dtype`.
+    fn arithmetic(&self, dtype: DType) -> DType {
+        match dtype.real() {
+            DType::Float64 => DType::Float64,
+            _ => self.relaxations.float32_as.unwrap_or(DType::Float32),
+        }
+    }
+
+    /// The unit roundoff of arithmetic on `dtype`, and that of storing a result in it if it is a half type.
+    pub(crate) fn roundoffs(&self, dtype: DType) -> (f64, f64) {
+        (self.arithmetic(dtype).epsilon() / 2.0, if dtype.is_half() { dtype.epsilon() / 2.0 } else { 0.0 })
+    }
+
+    /// Half the smallest subnormal, as nearly as float64 can hold that.
+    pub(crate) fn underflow(&self, dtype: DType) -> f64 {
+        let smallest = dtype.smallest_subnormal().max(self.arithmetic(dtype).smallest_subnormal());
+        (smallest / 2.0).max(DType::Float64.smallest_subnormal())
+    }
+
+    /// What is left of `x`, which stands for a tensor of `dtype`, on a device that uses its relaxations.
+    pub(crate) fn after_losses(&self, x: &Tensor, dtype: DType) -> Tensor {
+        if x.is_complex() {
+            return Tensor::complex(&self.after_losses(&x.real(), dtype), &self.after_losses(&x.imag(), dtype));
+        }
+        let mut x = x.detach();
+        if let (DType::Float32, Some(half)) = (dtype.real(), self.relaxations.float32_as) {
+            x = x.to_kind(kind(half)).to_kind(x.kind());
+        }
+        if self.relaxations.flushes_subnormals && matches!(dtype.real(), DType::Float32 | DType::BFloat16) {
+            x = (&x * 0.0).where_self(&x.abs().lt(f64::from(f32::MIN_POSITIVE)), &x);
+        }
+        x
     }
 
     /// ±uniform[0.5, 1.5].

@@ -3,21 +3,37 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use tensorcert_compiler::{Cache, Compiled, Target, use_cuda_toolkit};
+use tensorcert_compiler::{Cache, Compiled, Npu, Target, use_cuda_toolkit, use_onnx_runtime};
 use tensorcert_program::{Fault, FaultKind, Program, RunInputs, RunOutputs};
 
 use super::{Backend, BackendError, CompiledModel, Description, Device, Listings, Opener, Settings};
 
 /// The built-in compiler's native code.
-pub const CPU: Device = Device { name: "cpu", opener: Opener::Builtin(Target::Cpu) };
-pub(super) const CUDA: Device = Device { name: "cuda", opener: Opener::Builtin(Target::Cuda(0)) };
-pub(super) const CUDA_SIMULATOR: Device = Device { name: "cuda-sim", opener: Opener::Builtin(Target::CudaSimulator) };
+pub const CPU: Device = builtin("cpu", Target::Cpu);
 
-/// `cuda:N`.
-pub(super) fn numbered_card(name: &str) -> Option<Device> {
-    let number = name.strip_prefix("cuda:")?.parse().ok()?;
+const fn builtin(name: &'static str, target: Target) -> Device {
+    Device { name, opener: Opener::Builtin(target) }
+}
+
+pub(super) const DEVICES: [Device; 7] = [
+    CPU,
+    builtin("cuda", Target::Cuda(0)),
+    builtin("cuda-sim", Target::CudaSimulator),
+    builtin("mps", Target::Metal),
+    builtin("mps-sim", Target::MetalSimulator),
+    builtin("npu", Target::Npu(Npu::PRESENT)),
+    builtin("npu-sim", Target::Npu(Npu::SIMULATOR)),
+];
+
+/// `cuda:N`, or an NPU with a provider or options. `None` for any other name.
+pub(super) fn with_details(name: &str) -> Option<Result<Device, String>> {
     // A process names a few devices, once.
-    Some(Device { name: format!("cuda:{number}").leak(), opener: Opener::Builtin(Target::Cuda(number)) })
+    if name.starts_with("npu") {
+        let name = name.to_owned().leak();
+        return Some(Npu::parse(name).map(|npu| builtin(name, Target::Npu(npu))));
+    }
+    let number = name.strip_prefix("cuda:")?.parse().ok()?;
+    Some(Ok(builtin(format!("cuda:{number}").leak(), Target::Cuda(number))))
 }
 
 struct Builtin {
@@ -26,8 +42,8 @@ struct Builtin {
     description: Description,
 }
 
-/// The folder that `variable` names, else the one that `ci/setup` installed.
-fn tool_folder(variable: &str, installed: &str) -> PathBuf {
+/// The path that `variable` names, else the one that `ci/setup` installed.
+fn tool(variable: &str, installed: &str) -> PathBuf {
     let named = std::env::var_os(variable).filter(|folder| !folder.is_empty());
     named.map_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join("../.deps").join(installed), PathBuf::from)
 }
@@ -38,21 +54,28 @@ pub(super) fn open(target: Target, settings: &Settings) -> Result<Box<dyn Backen
 
 impl Builtin {
     fn new(target: Target, settings: &Settings) -> Result<Builtin, BackendError> {
-        use_cuda_toolkit(tool_folder("TENSORCERT_CUDA_HOME", "cuda"), tool_folder("TENSORCERT_CUTLASS", "cutlass"));
-        if target == Target::CudaSimulator && settings.require_hardware {
+        use_cuda_toolkit(tool("TENSORCERT_CUDA_HOME", "cuda"), tool("TENSORCERT_CUTLASS", "cutlass"));
+        use_onnx_runtime(tool("TENSORCERT_ONNXRUNTIME", "onnxruntime"));
+        if target.is_simulator() && settings.require_hardware {
             return Err(BackendError::Failed("it is a simulator, and hardware is required".to_owned()));
         }
-        let about = match (if settings.compile_only { target.about_compiler() } else { target.about() }, target) {
-            (Err(absent), Target::Cuda(_)) if absent.kind == FaultKind::Unsupported && !settings.require_hardware => {
-                let mut simulator = Builtin::new(Target::CudaSimulator, settings)?;
-                simulator.description.stand_in = Some((CUDA_SIMULATOR.name.to_owned(), absent.message));
+        let about = if settings.compile_only { target.about_compiler() } else { target.about() };
+        let about = match (about, target.simulator().filter(|_| !settings.require_hardware)) {
+            (Err(absent), Some(simulator)) if absent.kind == FaultKind::Unsupported => {
+                let mut simulator = Builtin::new(simulator, settings)?;
+                simulator.description.stand_in = Some((format!("{}-sim", target.family()), absent.message));
                 return Ok(simulator);
             }
             (about, _) => about.map_err(error)?,
         };
-        let family = if target == Target::Cpu { CPU.name } else { CUDA.name }.to_owned();
-        let versions = about.versions.into_iter().map(|(name, version)| (name.to_owned(), version)).collect();
-        let description = Description { family, chip: about.chip, versions, stand_in: None };
+        let description = Description {
+            family: target.family().to_owned(),
+            chip: about.chip,
+            versions: about.versions.into_iter().map(|(name, version)| (name.to_owned(), version)).collect(),
+            stand_in: None,
+            relaxations: about.relaxations,
+            caveat: about.caveat.map(str::to_owned),
+        };
         Ok(Builtin { target, cache: Cache::new(settings.cache.clone()), description })
     }
 }
@@ -60,6 +83,7 @@ impl Builtin {
 fn error(fault: Fault) -> BackendError {
     match fault.kind {
         FaultKind::Invalid => BackendError::Invalid(fault.to_string()),
+        FaultKind::Declined => BackendError::Unsupported(fault.to_string()),
         FaultKind::OutOfMemory => BackendError::OutOfMemory(fault.to_string()),
         FaultKind::DeviceLost => BackendError::DeviceLost(fault.to_string()),
         // What the compiler has not learnt is an error, not a skip.
@@ -103,6 +127,6 @@ impl CompiledModel for Compiled {
     }
 
     fn notes(&self) -> Vec<String> {
-        Compiled::notes(self).to_vec()
+        Compiled::notes(self)
     }
 }

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 pub use builtin::CPU;
 use serde::{Deserialize, Serialize};
 use tensorcert_compiler::Target;
-pub use tensorcert_program::{Argument, Buffer, DType, Program, RunInputs, RunOutputs, Scalar, TensorRef};
+pub use tensorcert_program::{Argument, Buffer, DType, Program, Relaxations, RunInputs, RunOutputs, Scalar, TensorRef};
 
 /// A backend under the name that `--device` takes.
 #[derive(Clone, Copy)]
@@ -111,6 +111,9 @@ pub struct Description {
     pub versions: BTreeMap<String, String>,
     /// The name of the simulator that was opened in place of the device, and why.
     pub stand_in: Option<(String, String)>,
+    pub relaxations: Relaxations,
+    /// What a pass on it does not prove.
+    pub caveat: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -133,18 +136,17 @@ pub enum BackendError {
 
 /// The built-in devices, and then `extra`.
 pub(crate) fn known_devices(extra: &[Device]) -> impl Iterator<Item = Device> {
-    [CPU, builtin::CUDA, builtin::CUDA_SIMULATOR].into_iter().chain(extra.iter().copied())
+    builtin::DEVICES.into_iter().chain(extra.iter().copied())
 }
 
 /// Finds a device among the built-in ones and `extra`.
 pub(crate) fn find_device(name: &str, extra: &[Device]) -> Result<Device, String> {
     let known = || known_devices(extra);
-    known().find(|device| device.name == name).or_else(|| builtin::numbered_card(name)).ok_or_else(|| {
-        let family = name.split([':', '-']).next().unwrap_or(name);
+    known().find(|device| device.name == name).map(Ok).or_else(|| builtin::with_details(name)).unwrap_or_else(|| {
         let names = known().map(|device| device.name).collect::<Vec<_>>().join(", ");
-        match ["mps", "npu", "torch", "plugin"].contains(&family) {
+        Err(match name.starts_with("torch:") || name.starts_with("plugin:") {
             true => format!("the device `{name}` is not supported yet; this build has: {names}"),
             false => format!("there is no device `{name}`; this build has: {names}"),
-        }
+        })
     })
 }

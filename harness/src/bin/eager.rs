@@ -17,7 +17,9 @@ fn main() -> ExitCode {
             *last = Some(recording);
             Ok(Reply::Evaluated(Evaluation { results, mutated, mask_calls }))
         }
-        (Request::Replay(noise), Some(recording)) => recording.replay(noise).map(Reply::Replayed),
+        (Request::Replay(noise, relaxations), Some(recording)) => {
+            recording.replay(noise, relaxations).map(Reply::Replayed)
+        }
         (Request::SelectBy(masks), Some(recording)) => {
             recording.select_by(masks);
             Ok(Reply::Done)

@@ -9,15 +9,18 @@ use crate::backend::{BackendError, Description, Device, Settings, find_device, k
 
 fn describe(device: &Device) -> Result<Description, BackendError> {
     // No device is replaced by its simulator here.
-    let settings = Settings { require_hardware: device.target() != Some(Target::CudaSimulator), ..Settings::default() };
+    let settings =
+        Settings { require_hardware: !device.target().is_some_and(Target::is_simulator), ..Settings::default() };
     device.open(&settings).map(|backend| backend.describe())
 }
 
-fn show(device: &Device, Description { chip, versions, .. }: &Description) {
+fn show(device: &Device, Description { chip, versions, relaxations, caveat, .. }: &Description) {
     print(&format!("{}: available", device.name));
     let facts =
         chip.iter().map(|chip| ("chip", chip)).chain(versions.iter().map(|(name, version)| (name.as_str(), version)));
     facts.for_each(|(name, value)| print(&format!("    {name}: {value}")));
+    relaxations.names().iter().for_each(|name| print(&format!("    relaxation: {name}")));
+    caveat.iter().for_each(|caveat| print(&format!("    caveat: {caveat}")));
 }
 
 pub(super) fn list(extra: &[Device]) -> ExitCode {

@@ -3,8 +3,6 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use tensorcert_compiler::Target;
-
 use super::options::{DEFAULT_MEMORY_LIMIT, Paths, bytes};
 use super::{complain, load, print, require_usable};
 use crate::backend::{Device, find_device};
@@ -30,11 +28,9 @@ pub(super) struct Options {
 
 pub(super) fn run(options: &Options, devices: &[Device]) -> Result<ExitCode, String> {
     let target = find_device(&options.device, devices)?.target();
-    let target = match target.ok_or_else(|| format!("`{}` is not a target of the built-in compiler", options.device))? {
-        // The source is the same, and this needs no driver.
-        Target::Cuda(_) => Target::CudaSimulator,
-        target => target,
-    };
+    let target = target.ok_or_else(|| format!("`{}` is not a target of the built-in compiler", options.device))?;
+    // The source is the same, and this needs no driver.
+    let target = target.simulator().unwrap_or(target);
     let (paths, ids): (Vec<&String>, Vec<&String>) =
         options.words.iter().partition(|word| PathBuf::from(word).exists());
     let mut suite =

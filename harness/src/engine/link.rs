@@ -150,7 +150,9 @@ impl Replays for Link<'_> {
     type Error = Stop;
 
     fn replay(&mut self, noise: Option<(u64, bool)>) -> Result<Result<Vec<HostTensor>, String>, Stop> {
-        match self.ask_reference(&reference::Request::Replay(noise))? {
+        match self
+            .ask_reference(&reference::Request::Replay(noise, self.engine.descriptions[self.device].relaxations))?
+        {
             Ok(reference::Reply::Replayed(results)) => Ok(Ok(results)),
             Ok(_) => Err(confused(Outcome::Reference)),
             Err(fault) => Ok(Err(format!("the replay in float64 failed: {fault}"))),

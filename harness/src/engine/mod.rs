@@ -81,7 +81,14 @@ impl Engine {
     /// What people must be told before any result.
     pub(crate) fn notices(&self) -> impl Iterator<Item = String> {
         let stand_ins = self.descriptions.iter().filter_map(|description| description.stand_in.as_ref());
-        stand_ins.map(|(name, why)| format!("{why}, so the simulator `{name}` runs instead"))
+        let relaxations = self.config.devices.iter().zip(&self.descriptions).flat_map(|(device, description)| {
+            description.relaxations.names().into_iter().map(|name| format!("`{}` declares that it {name}", device.name))
+        });
+        let caveats = self.descriptions.iter().filter_map(|description| description.caveat.clone());
+        stand_ins
+            .map(|(name, why)| format!("{why}, so the simulator `{name}` runs instead"))
+            .chain(relaxations)
+            .chain(caveats)
     }
 
     pub(crate) fn only_compiles(&self) -> bool {
@@ -142,8 +149,12 @@ impl Engine {
     pub(crate) fn finish(&self, cases: Vec<CaseResult>, file_errors: Vec<FileError>) -> Results {
         self.idle.lock().expect("no thread panics while it holds the pool").clear();
         let devices = self.config.devices.iter().zip(&self.descriptions);
-        let devices = devices
-            .map(|(device, about)| DeviceInfo { name: device.name.to_owned(), versions: about.versions.clone() });
+        let devices = devices.map(|(device, about)| DeviceInfo {
+            name: device.name.to_owned(),
+            versions: about.versions.clone(),
+            relaxations: about.relaxations.names(),
+            caveat: about.caveat.clone(),
+        });
         let versions = [("tensorcert", env!("CARGO_PKG_VERSION")), ("torch", &self.torch_version)];
         Results {
             version: FORMAT_VERSION,

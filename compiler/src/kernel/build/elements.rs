@@ -1,7 +1,7 @@
 //! A node as a function from an index to a value. This is what fuses elementwise work into its reader.
 
 use super::Emitter;
-use crate::graph::{BinaryOp, CompareOp, NodeId, Primitive};
+use crate::graph::{BinaryOp, Builder, CompareOp, Graph, Node, NodeId, Primitive, formula};
 use crate::kernel::{Type, Var};
 use crate::size::Size;
 
@@ -29,15 +29,10 @@ impl Emitter<'_> {
         let inputs = if node.op.is_elementwise() { &node.inputs[..] } else { &[] };
         let operands: Vec<Var> = inputs.iter().map(|&input| self.element(input, index)).collect();
         match (&node.op, &operands[..]) {
-            (Primitive::Full(value), _) => self.code.element(node.dtype, *value),
+            (op, _) if self.context.capabilities.lacking_functions.contains(op) => self.by_formula(node, &operands),
+            (op, _) if op.is_elementwise() || matches!(op, Primitive::Full(_)) => self.apply(graph, node, &operands),
             (Primitive::Size(size), _) => self.code.index(size.clone()),
             (Primitive::Iota, _) => self.code.index(index[0].clone()),
-            (Primitive::Unary(op), &[x]) => self.code.unary(*op, x),
-            (Primitive::Binary(op), &[a, b]) => self.code.binary(*op, a, b),
-            (Primitive::Compare(op), &[a, b]) => self.code.compare(*op, a, b),
-            (Primitive::Select, &[condition, a, b]) => self.code.select(condition, a, b),
-            (Primitive::Cast, &[x]) => self.code.cast(x, graph[inputs[0]].dtype, node.dtype),
-            (Primitive::Bitcast, &[x]) => self.code.bitcast(x, Type::of(node.dtype)),
             (Primitive::Copy, _) => self.element(node.inputs[0], index),
             (Primitive::View(view), _) => {
                 let source = &graph[node.inputs[0]].shape;
@@ -59,6 +54,33 @@ impl Emitter<'_> {
             }
             (op, _) => unreachable!("{op:?} is put in memory before it is read"),
         }
+    }
+
+    /// A literal, or an elementwise primitive.
+    fn apply(&mut self, graph: &Graph, node: &Node, operands: &[Var]) -> Var {
+        match (&node.op, operands) {
+            (Primitive::Full(value), _) => self.code.element(node.dtype, *value),
+            (Primitive::Unary(op), &[x]) => self.code.unary(*op, x),
+            (Primitive::Binary(op), &[a, b]) => self.code.binary(*op, a, b),
+            (Primitive::Compare(op), &[a, b]) => self.code.compare(*op, a, b),
+            (Primitive::Select, &[condition, a, b]) => self.code.select(condition, a, b),
+            (Primitive::Cast, &[x]) => self.code.cast(x, graph[node.inputs[0]].dtype, node.dtype),
+            (Primitive::Bitcast, &[x]) => self.code.bitcast(x, Type::of(node.dtype)),
+            (op, _) => unreachable!("{op:?} is gone before kernels are built"),
+        }
+    }
+
+    fn by_formula(&mut self, node: &Node, operands: &[Var]) -> Var {
+        let builder = Builder::with_signature(&Graph::default());
+        let inputs: Vec<_> =
+            (0..operands.len()).map(|at| builder.add(Primitive::Input(at), &[], node.dtype, Vec::new())).collect();
+        let result = formula(&node.op, &inputs).expect("a target lacks only what has a formula").id;
+        let (graph, mut values) = (builder.finish().expect("scalars always fit"), operands.to_vec());
+        for step in &graph.nodes[operands.len()..] {
+            let operands: Vec<Var> = step.inputs.iter().map(|input| values[input.0]).collect();
+            values.push(self.apply(&graph, step, &operands));
+        }
+        values[result.0]
     }
 
     /// The element, if the index is within the node and `condition` holds.

@@ -6,6 +6,7 @@ mod elements;
 mod gpu;
 mod linalg;
 mod reduction;
+mod running;
 mod updates;
 
 use std::collections::HashMap;
@@ -66,13 +67,13 @@ impl Context<'_> {
         };
         match (&self.graph[anchor].op, kernel) {
             (Primitive::Reduce(combine, dims), _) => emitter.reduce(anchor, *combine, dims, &finish),
-            (Primitive::Scan(combine), _) if self.capabilities.is_gpu => {
+            (Primitive::Scan(combine), _) if self.capabilities.gpu.is_some() => {
                 emitter.scan_by_block(anchor, *combine, &finish)
             }
             (Primitive::Scan(combine), _) => emitter.scan(anchor, *combine, &finish),
             (_, Some(MatmulKernel::Dot)) => emitter.dot_products(anchor, &finish),
             (_, Some(MatmulKernel::Plain)) => emitter.plain_matmul(anchor, &finish),
-            _ if self.capabilities.is_gpu => emitter.contract_in_shared_memory(anchor, &finish),
+            _ if self.capabilities.gpu.is_some() => emitter.contract_in_shared_memory(anchor, &finish),
             _ => emitter.contract(anchor, &finish),
         }
         emitter.finish()

@@ -29,7 +29,7 @@ pub(super) struct Fold<'f> {
 impl Emitter<'_> {
     pub(super) fn accumulator_type(&self, combine: Combine, ty: Type) -> Type {
         let rounds = ty == Type::F32 && matches!(combine, Combine::Sum | Combine::Product);
-        if rounds && self.context.capabilities.accumulates_in_float64 { Type::F64 } else { ty }
+        if rounds && self.context.capabilities.has_float64() { Type::F64 } else { ty }
     }
 
     pub(super) fn reduce(&mut self, id: NodeId, combine: Combine, dims: &[usize], finish: Finish) {
@@ -61,7 +61,7 @@ impl Emitter<'_> {
 
     /// One item for each result, with lanes along the last reduced size.
     pub(super) fn fold_rows(&mut self, fold: &Fold) {
-        if self.context.capabilities.is_gpu {
+        if self.context.capabilities.gpu.is_some() {
             return self.fold_by_block(fold);
         }
         let kept = self.grid(&fold.kept);
@@ -107,7 +107,7 @@ impl Emitter<'_> {
 
     /// One item for each run of results along the kept `dim`, with a lane for each of them.
     pub(super) fn fold_columns(&mut self, fold: &Fold, dim: usize) {
-        if self.context.capabilities.is_gpu {
+        if self.context.capabilities.gpu.is_some() {
             return self.fold_by_thread(fold);
         }
         let length = &fold.kept[dim];
@@ -135,12 +135,12 @@ impl Emitter<'_> {
         let node = &self.context.graph[id];
         let (length, rows) = node.shape.split_last().expect("a dim to scan");
         let (row, ty) = (self.grid(rows), Type::of(node.dtype));
-        let identity = self.code.identity(combine, self.accumulator_type(combine, ty));
-        let running = self.code.cell(identity);
+        let running = self.start_running(combine, self.accumulator_type(combine, ty), length);
         self.repeat(length, |emitter, at| {
             let index = [row, vec![at]].concat();
             let term = emitter.element(node.inputs[0], &index);
-            let total = emitter.code.accumulate(running, 0, combine, term);
+            emitter.join(running, term);
+            let total = emitter.total(running);
             let total = emitter.code.convert(total, ty);
             finish(emitter, &index, total);
         });

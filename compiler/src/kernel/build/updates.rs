@@ -13,9 +13,10 @@ impl Context<'_> {
     pub(crate) fn update(self, id: NodeId, destination: &Placement) -> Built {
         let node = &self.graph[id];
         let (values, indices) = (node.inputs[1], &node.inputs[2..]);
-        let (shape, is_gpu) = (&self.graph[values].shape, self.capabilities.is_gpu);
+        let (shape, is_gpu) = (&self.graph[values].shape, self.capabilities.gpu.is_some());
         let indexed = indices.first().map_or(0, |&index| self.graph[index].shape.len());
-        let has_atomic = matches!(Type::of(node.dtype), Type::I32 | Type::I64 | Type::F32 | Type::F64);
+        let has_atomic = matches!(Type::of(node.dtype), Type::I32 | Type::I64 | Type::F32 | Type::F64)
+            && self.capabilities.exchanges(node.dtype);
         let is_unordered = is_gpu
             && Size::product(&shape[..indexed]).bounds().1 > MAX_ORDERED_INDICES
             && (node.op == Primitive::Scatter(None)

@@ -19,10 +19,11 @@ fn compile(source: &str, cache: &Cache) -> Result<Vec<u8>, Fault> {
 impl Device for Cpu {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
-            is_gpu: false,
+            gpu: None,
             matmul_library: Some(MatmulLibrary::AnyStrides),
             fused_library: None,
-            accumulates_in_float64: true,
+            lacking_dtypes: Vec::new(),
+            lacking_functions: &[],
             vector_bytes: runtime::vector_bytes(),
         }
     }
@@ -46,6 +47,6 @@ impl Device for Cpu {
     }
 
     fn about(&self) -> Result<About, Fault> {
-        Ok(About { chip: None, versions: vec![("cc", C.version()?)] })
+        Ok(About { versions: vec![("cc", C.version()?)], ..About::default() })
     }
 }

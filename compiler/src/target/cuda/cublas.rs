@@ -45,13 +45,8 @@ fn narrowed(size: usize) -> Result<i32, Fault> {
 
 /// How cuBLAS, which is column-major, gets the transpose of a matrix: the operation, and the leading dimension.
 fn transposed(matrices: &Matrices<Memory>, rows: usize, columns: usize) -> Result<(cublasOperation_t, i32), Fault> {
-    let &[.., row_stride, column_stride] = &matrices.strides[..] else { unreachable!("a matrix has two strides") };
-    // The stride of a dim of size 1 means nothing.
-    let is_row_major = (column_stride == 1 || columns <= 1) && (row_stride >= columns || rows <= 1);
-    Ok(match is_row_major {
-        true => (cublasOperation_t::CUBLAS_OP_N, narrowed(row_stride.max(columns).max(1))?),
-        false => (cublasOperation_t::CUBLAS_OP_T, narrowed(column_stride.max(rows).max(1))?),
-    })
+    let (is_row_major, step) = matrices.order(rows, columns);
+    Ok((if is_row_major { cublasOperation_t::CUBLAS_OP_N } else { cublasOperation_t::CUBLAS_OP_T }, narrowed(step)?))
 }
 
 /// A row-major `left` times `right` is, column-major, the transpose of `right` times the transpose of `left`.

@@ -43,29 +43,26 @@ pub(super) fn source(kernels: &[Kernel]) -> String {
     source::size_functions(&CudaCpp, "static __device__ inline") + atomics + &functions.collect::<String>()
 }
 
-/// The items of the grid are numbered through. Threads, or blocks, stride over them, so any launch size will do.
 fn function(name: &str, kernel: &Kernel) -> String {
     let buffers = kernel.buffers.iter().enumerate().map(|(at, buffer)| {
         format!("{}{} *__restrict__ b{at}", if buffer.is_written { "" } else { "const " }, CudaCpp.type_name(buffer.ty))
     });
     let parameters: Vec<String> = buffers.chain((0..kernel.sizes.len()).map(|at| format!("long long s{at}"))).collect();
-    let extents: Vec<String> =
-        kernel.grid.iter().map(|counter| format!("(long long)({})", source::size(&counter.extent))).collect();
-    let items = if extents.is_empty() { "1".to_owned() } else { extents.join(" * ") };
     let (first, stride) = match kernel.threads {
         Some(_) => ("blockIdx.x", "gridDim.x"),
         None => ("(long long)blockIdx.x * blockDim.x + threadIdx.x", "(long long)gridDim.x * blockDim.x"),
     };
-    let threads = kernel.block_size();
-    let mut text =
-        format!("\nextern \"C\" __global__ void __launch_bounds__({threads}) {name}({}) {{\n", parameters.join(", "));
-    text += &format!(
-        "  const long long items = {items};\n  for (long long item = {first}; item < items; item += {stride}) {{\n"
-    );
-    for (at, counter) in kernel.grid.iter().enumerate() {
-        let slower: String = extents[at + 1..].iter().map(|extent| format!(" / {extent}")).collect();
-        let wrap = if at == 0 { String::new() } else { format!(" % {}", extents[at]) };
-        text += &format!("    long long {} = item{slower}{wrap};\n", counter.var);
-    }
-    text + &source::body(&CudaCpp, kernel, 2) + "  }\n}\n"
+    let (threads, body) = (kernel.block_size(), source::striding_body(&CudaCpp, kernel, first, stride));
+    format!(
+        "\nextern \"C\" __global__ void __launch_bounds__({threads}) {name}({}) {{\n{body}}}\n",
+        parameters.join(", ")
+    )
+}
+
+/// How the simulator calls a kernel.
+pub(super) fn simulated_call(number: usize, kernel: &Kernel) -> String {
+    let pointers = kernel.buffers.iter().map(|buffer| format!("{} *", CudaCpp.type_name(buffer.ty)));
+    let types = pointers.chain(kernel.sizes.iter().map(|_| "long long".to_owned()));
+    let arguments: Vec<String> = types.enumerate().map(|(at, ty)| format!("({ty})arguments[{at}]")).collect();
+    format!("{}({})", source::kernel_name(number), arguments.join(", "))
 }

@@ -12,9 +12,9 @@ use tensorcert_program::Fault;
 pub use toolkit::use_cuda_toolkit;
 
 use super::execute::Loaded;
-use super::host::{CXX, Host};
+use super::host::Host;
 use super::simulator::Simulator;
-use super::{About, Cache, Capabilities, Device, Executable, FusedLibrary, MatmulLibrary};
+use super::{About, Cache, Capabilities, Device, Executable, FusedLibrary, GpuLimits, MatmulLibrary};
 use crate::schedule::{Plan, Step};
 use crate::size::Size;
 
@@ -40,9 +40,10 @@ impl Device for Cuda {
         let is_installed = obstacle.is_none() && cutlass::is_installed();
         Capabilities {
             fused_library: Some(FusedLibrary { express: cutlass::express, obstacle, is_installed }),
-            is_gpu: true,
+            gpu: Some(GpuLimits { exchanged_bytes: 8, shared_bytes: 48 << 10 }),
             matmul_library: has_library.then_some(MatmulLibrary::LeadingDimension),
-            accumulates_in_float64: true,
+            lacking_dtypes: Vec::new(),
+            lacking_functions: &[],
             vector_bytes: 16,
         }
     }
@@ -73,7 +74,10 @@ impl Device for Cuda {
                 Box::new(Loaded::new(plan, runtime)?)
             }
             Cuda::Simulator => {
-                let simulator = Simulator::load(include_str!("simulated.h"), source, &plan.kernels, cache)?;
+                let calls =
+                    plan.kernels.iter().enumerate().map(|(number, kernel)| dialect::simulated_call(number, kernel));
+                let text = [include_str!("simulated.h"), source].concat();
+                let simulator = Simulator::load(&text, &[], calls.collect(), &plan.kernels, cache)?;
                 Box::new(Loaded::new(plan, Host(simulator))?)
             }
         })
@@ -86,17 +90,14 @@ impl Device for Cuda {
     fn about_compiler(&self) -> Result<About, Fault> {
         let (major, minor) = nvrtc::version()?;
         Ok(About {
-            chip: None,
             versions: vec![("nvrtc", format!("{major}.{minor}")), ("architectures", ARCHITECTURES.join(", "))],
+            ..About::default()
         })
     }
 
     fn about(&self) -> Result<About, Fault> {
         let &Cuda::Card(number) = self else {
-            Simulator::require_host()?;
-            let versions =
-                vec![("simulator", "CUDA source on the host, not a GPU".to_owned()), ("c++", CXX.version()?)];
-            return Ok(About { chip: None, versions });
+            return Simulator::about("CUDA");
         };
         let card = driver::Card::open(number)?;
         let (major, minor) = nvrtc::version()?;
@@ -116,6 +117,6 @@ impl Device for Cuda {
                 if cublas::is_present() { "present" } else { "missing, so all matmuls are generated" }.to_owned(),
             ),
         ];
-        Ok(About { chip: Some(card.architecture), versions })
+        Ok(About { chip: Some(card.architecture), versions, ..About::default() })
     }
 }

@@ -14,10 +14,7 @@ use crate::kernel::Kernel;
 use crate::kernel::source::kernel_name;
 use crate::schedule::Plan;
 use crate::target::Cache;
-use crate::target::execute::{Address, GemmCall, KernelCall, Runtime};
-
-/// Fresh memory holds this, so that an element that no kernel wrote does not pass for a zero.
-const POISON: u8 = 0xa5;
+use crate::target::execute::{Address, GemmCall, KernelCall, POISON, Runtime};
 
 pub(super) struct Memory {
     start: sys::CUdeviceptr,

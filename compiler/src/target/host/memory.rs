@@ -5,10 +5,8 @@
 
 use tensorcert_program::{Buffer, DType, Fault, FaultKind, Scalar};
 
-use crate::target::execute::{Address, GemmCall, KernelCall, Runtime};
+use crate::target::execute::{Address, GemmCall, KernelCall, POISON, Runtime};
 
-/// Fresh memory holds this, so that an element that no kernel wrote does not pass for a zero.
-const POISON: u8 = 0xa5;
 /// So many poisoned bytes follow each temporary, and must be there when it is freed.
 const GUARD_BYTES: usize = 64;
 

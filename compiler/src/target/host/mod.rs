@@ -3,8 +3,10 @@
 mod gemm;
 mod library;
 mod memory;
+mod tool;
 mod toolchain;
 
 pub(super) use library::open_library;
 pub(super) use memory::{Host, Launcher, Memory, Pointer};
+pub(super) use tool::{built_from, output_of};
 pub(super) use toolchain::{C, CXX};

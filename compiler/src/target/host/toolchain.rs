@@ -1,11 +1,14 @@
 //! Calls the system's C and C++ compilers.
 
 use std::env::consts::{ARCH, OS};
-use std::process::{Command, Stdio};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::OnceLock;
 
 use tensorcert_program::Fault;
 
+use super::{built_from, output_of};
 use crate::target::Cache;
 
 /// No flag here changes a result: contraction is off, and only `errno` and traps are given up.
@@ -39,22 +42,12 @@ impl Compiler {
             .unwrap_or_else(|| self.default.to_owned())
     }
 
-    fn run(&self, arguments: &[&str]) -> Result<String, Fault> {
+    fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String, Fault> {
         let (program, language, variable) = (self.program(), self.language, self.variable);
         let mut words = program.split_whitespace();
         let mut command = Command::new(words.next().unwrap_or_default());
-        let output = command.args(words).args(machine_flags()).args(arguments).stdin(Stdio::null()).output();
-        let output = output.map_err(|error| {
-            Fault::internal(format!("cannot run the {language} compiler `{program}` (set {variable}): {error}"))
-        })?;
-        match output.status.success() {
-            true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-            false => Err(Fault::internal(format!(
-                "`{program}` failed, {}: {}",
-                output.status,
-                String::from_utf8_lossy(&output.stderr)
-            ))),
-        }
+        let advice = format!("the {language} compiler `{program}` (set {variable})");
+        output_of(command.args(words).args(machine_flags()).args(arguments), &advice)
     }
 
     fn macros(&self) -> Result<&String, Fault> {
@@ -82,20 +75,16 @@ impl Compiler {
             .into_iter()
             .chain(files.iter().map(|(_, content)| blake3::hash(content).to_string()));
         cache.get_or_make(&[&key.collect::<Vec<_>>().join("\n")], || {
-            let failed = |error| Fault::internal(format!("cannot use a temporary folder for the compiler: {error}"));
-            let folder = tempfile::tempdir().map_err(failed)?;
-            let path = |name: &str| folder.path().join(name).to_string_lossy().into_owned();
-            files.iter().try_for_each(|(name, content)| std::fs::write(path(name), content)).map_err(failed)?;
-            let paths: Vec<String> =
-                files.iter().map(|(name, _)| path(name)).chain(["-o".to_owned(), path("built")]).collect();
-            self.run(
-                &COMMON_FLAGS
-                    .into_iter()
-                    .chain(paths.iter().map(String::as_str))
-                    .chain(flags.iter().copied())
-                    .collect::<Vec<_>>(),
-            )?;
-            std::fs::read(path("built")).map_err(failed)
+            built_from(files, |folder, built| {
+                let is_header = |name: &str| {
+                    Path::new(name).extension().is_none_or(|extension| extension == "h" || extension == "bin")
+                };
+                let inputs = files.iter().filter(|(name, _)| !is_header(name)).map(|(name, _)| folder.join(name));
+                let paths = inputs.chain(["-I".into(), folder.into(), "-o".into(), built.into()]);
+                let words =
+                    COMMON_FLAGS.map(PathBuf::from).into_iter().chain(paths).chain(flags.iter().map(PathBuf::from));
+                self.run(&words.collect::<Vec<_>>())
+            })
         })
     }
 

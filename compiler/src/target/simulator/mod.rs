@@ -12,11 +12,11 @@ use std::sync::{Mutex, OnceLock};
 use libloading::Library;
 use tensorcert_program::Fault;
 
-use super::Cache;
 use super::execute::KernelCall;
 use super::host::{CXX, Launcher, Memory, Pointer, open_library};
+use super::{About, Cache};
 use crate::kernel::Kernel;
-use crate::kernel::source::{c_type_name, kernel_name};
+use crate::kernel::source::kernel_name;
 
 #[repr(C)]
 struct Span {
@@ -46,29 +46,33 @@ pub(super) struct Simulator {
     _library: Option<Library>,
 }
 
-/// Unpacks a kernel's arguments. It is not part of the kernel, so its reads are not checked.
-fn entry(number: usize, kernel: &Kernel) -> String {
-    let types = kernel
-        .buffers
-        .iter()
-        .map(|buffer| format!("{} *", c_type_name(buffer.ty)))
-        .chain(kernel.sizes.iter().map(|_| "long long".to_owned()));
-    let arguments: Vec<String> = types.enumerate().map(|(at, ty)| format!("({ty})arguments[{at}]")).collect();
-    let (name, arguments) = (kernel_name(number), arguments.join(", "));
+/// It is not part of the kernel, so its reads are not checked.
+fn entry(number: usize, call: &str) -> String {
+    let name = kernel_name(number);
     format!(
-        "extern \"C\" __attribute__((no_sanitize_thread)) void enter_{name}(const unsigned long *arguments) {{ {name}({arguments}); }}\n"
+        "extern \"C\" __attribute__((no_sanitize_thread)) void enter_{name}(const unsigned long *arguments) {{ {call}; }}\n"
     )
 }
 
 impl Simulator {
-    pub(super) fn require_host() -> Result<(), Fault> {
-        match (OS, ARCH) {
-            ("linux", "x86_64") => Ok(()),
-            _ => Err(Fault::unsupported("the simulator runs on Linux on x86-64 only")),
+    pub(super) fn about(language: &str) -> Result<About, Fault> {
+        if (OS, ARCH) != ("linux", "x86_64") {
+            return Err(Fault::unsupported("the simulator runs on Linux on x86-64 only"));
         }
+        let versions =
+            vec![("simulator", format!("{language} source on the host, not a GPU")), ("c++", CXX.version()?)];
+        Ok(About { versions, ..About::default() })
     }
 
-    pub(super) fn load(header: &str, source: &str, kernels: &[Kernel], cache: &Cache) -> Result<Simulator, Fault> {
+    /// `source` may include the `headers`. Each of the `calls` hands a kernel its part of `arguments`,
+    /// which has the buffers' addresses and then the sizes.
+    pub(super) fn load(
+        source: &str,
+        headers: &[(&str, &[u8])],
+        calls: Vec<String>,
+        kernels: &[Kernel],
+        cache: &Cache,
+    ) -> Result<Simulator, Fault> {
         static CORE: OnceLock<Result<Vec<u8>, Fault>> = OnceLock::new();
         if kernels.is_empty() {
             return Ok(Simulator { functions: Mutex::default(), kernels: Vec::new(), _library: None });
@@ -77,10 +81,11 @@ impl Simulator {
         let build_core =
             || CXX.build(&[("core.cpp", include_bytes!("core.cpp"))], &[&flags[..], &["-O2", "-c"]].concat(), cache);
         let core = CORE.get_or_init(build_core).as_ref().map_err(Clone::clone)?;
-        let entries: String = kernels.iter().enumerate().map(|(number, kernel)| entry(number, kernel)).collect();
-        let text = [include_str!("core.h"), header, source, &entries].concat();
-        let flags = [&flags[..], &["-O1", "-fsanitize=thread", "-lc"]].concat();
-        let bytes = CXX.shared_library(&[("kernels.cpp", text.as_bytes()), ("core.o", core)], &flags, cache)?;
+        let entries: String = calls.iter().enumerate().map(|(number, call)| entry(number, call)).collect();
+        let text = [include_str!("core.h"), source, &entries].concat();
+        let flags = [&flags[..], &["-O1", "-fsanitize=thread", "-Wno-attributes", "-lc"]].concat();
+        let files = [&[("kernels.cpp", text.as_bytes()), ("core.o", core)], headers].concat();
+        let bytes = CXX.shared_library(&files, &flags, cache)?;
         let names = (0..kernels.len()).map(|number| format!("enter_{}", kernel_name(number)));
         // SAFETY: it was compiled from our own source, and only the launcher is called from here.
         let (library, functions) =

@@ -5,7 +5,7 @@ use tch::Tensor;
 use tensorcert_program::{DType, Fault};
 
 use super::Step;
-use super::rounding::{growth, roundoffs, underflow};
+use super::rounding::growth;
 use crate::accuracy::{Accuracy, Cancellation};
 use crate::autograd::{with_gradient_scaled, with_slope_added};
 use crate::noise::Noise;
@@ -17,7 +17,7 @@ fn with_backward_noise(y: &Tensor, dtype: DType, terms: f64, noise: &Noise) -> T
     if !y.requires_grad() {
         return y.shallow_clone();
     }
-    let (u, h) = roundoffs(dtype);
+    let (u, h) = noise.roundoffs(dtype);
     let w = u * growth(terms);
     // Independent errors cancel in a sum of like signs, where rounding does not. So one part is common to all.
     let common = noise.disturbed(&Tensor::from(1.0), &Tensor::from(w));
@@ -44,7 +44,8 @@ impl Step<'_> {
             if let Boxed::Tensor(y) = result {
                 // What cancels in such an operator's formula cancels in its derivative's too.
                 if let (Accuracy::Composite(_, Cancellation::OfInput), Boxed::Tensor(x)) = (self.accuracy, &args[0]) {
-                    let slope = noise.disturbed(&y.detach().zeros_like(), &Tensor::from(2.0 * roundoffs(dtype).0));
+                    let slope =
+                        noise.disturbed(&y.detach().zeros_like(), &Tensor::from(2.0 * noise.roundoffs(dtype).0));
                     *y = with_slope_added(y, x, &slope);
                 }
                 *y = with_backward_noise(y, dtype, y.numel() as f64 * forward_terms / fewest, noise);
@@ -65,7 +66,7 @@ impl Step<'_> {
         args[0] = Boxed::List(outputs.map(Boxed::Tensor).collect());
         let gradients = execute(self.call.operator, &args)?;
         let gradients = gradients[0].tensors().into_iter().zip(self.result_dtypes()).map(|(gradient, dtype)| {
-            let lost = gradient.abs().sign() * underflow(dtype);
+            let lost = gradient.abs().sign() * noise.underflow(dtype);
             Boxed::Tensor(noise.with_either_zero(&noise.disturbed(gradient, &lost)))
         });
         Ok(vec![Boxed::List(gradients.collect())])

@@ -7,7 +7,7 @@ mod rounding;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tch::Tensor;
-use tensorcert_program::{Arg, Argument, DType, Fault, HostTensor, Kind};
+use tensorcert_program::{Arg, Argument, DType, Fault, HostTensor, Kind, Relaxations};
 
 use crate::Recording;
 use crate::accuracy::Accuracy;
@@ -36,7 +36,8 @@ impl Recording {
     /// The results in the order of eager's, with floats in float64. `noise` is a seed, and whether to negate its draws.
     ///
     /// Each mask is the replay's own, though what follows it selects by the recorded one.
-    pub fn replay(&self, noise: Option<(u64, bool)>) -> Result<Vec<HostTensor>, Fault> {
+    pub fn replay(&self, noise: Option<(u64, bool)>, relaxations: Relaxations) -> Result<Vec<HostTensor>, Fault> {
+        let noise = noise.map(|(seed, is_negated)| Noise::new(seed, is_negated, relaxations));
         // tch's operators panic on libtorch's errors, which here are shapes that noise has changed.
         catch_unwind(AssertUnwindSafe(|| self.replay_or_panic(noise))).unwrap_or_else(|panic| {
             Err(Fault::internal(
@@ -45,14 +46,24 @@ impl Recording {
         })
     }
 
-    fn replay_or_panic(&self, noise: Option<(u64, bool)>) -> Result<Vec<HostTensor>, Fault> {
+    fn replay_or_panic(&self, noise: Option<Noise>) -> Result<Vec<HostTensor>, Fault> {
         shim::enable_gradients(true);
         let (mut values, arguments) = Values::load(&self.program, &self.inputs, widened)?;
-        let noise = noise.map(|(seed, is_negated)| Noise::new(seed, is_negated));
+        let lose = |x: &Tensor, dtype: DType| {
+            if let Some(noise) = noise.as_ref().filter(|noise| noise.is_lossy && dtype.is_inexact()) {
+                // An expanded tensor can be written only through its first row.
+                let own = (0..x.dim())
+                    .filter(|&dim| x.stride()[dim] == 0 && x.numel() > 0)
+                    .fold(x.detach(), |x, dim| x.narrow(dim as i64, 0, 1));
+                overwrite(&own, &noise.after_losses(&own, dtype));
+            }
+        };
+        values.tensors.iter().zip(&self.dtypes).for_each(|(x, &dtype)| lose(x, dtype));
         let mut own_masks = Vec::new();
         for (position, call) in self.calls.iter().enumerate() {
             let step = Step { call, dtypes: &self.dtypes, accuracy: call.accuracy, noise: noise.as_ref() };
             let results = step.run(&values)?;
+            results.iter().flat_map(Boxed::tensors).zip(step.result_dtypes()).for_each(|(y, dtype)| lose(y, dtype));
             if self.mask_calls.get(own_masks.len()) == Some(&position) {
                 let mask = results[0].tensors()[0];
                 let recorded = from_host(&self.masks[own_masks.len()])?;

@@ -96,7 +96,7 @@ impl Step<'_> {
     }
 }
 
-pub(super) fn computed_in(dtype: DType) -> DType {
+fn computed_in(dtype: DType) -> DType {
     if dtype.is_half() { DType::Float32 } else { dtype }
 }
 

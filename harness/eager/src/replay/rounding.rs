@@ -4,22 +4,12 @@ use tch::Tensor;
 use tensorcert_program::{DType, Fault, Param, Scalar};
 
 use super::Step;
-use super::operands::{computed_in, replacing};
+use super::operands::replacing;
 use crate::accuracy::{Accuracy, Cancellation, Terms};
 use crate::autograd::{is_inexact, overwrite};
 use crate::noise::Noise;
 use crate::shim::Boxed;
 use crate::values::execute;
-
-/// The unit roundoff of arithmetic on `dtype`, and that of storing a result in it if it is a half type.
-pub(super) fn roundoffs(dtype: DType) -> (f64, f64) {
-    (computed_in(dtype).epsilon() / 2.0, if dtype.is_half() { dtype.epsilon() / 2.0 } else { 0.0 })
-}
-
-/// Half the smallest subnormal, as nearly as float64 can hold that.
-pub(super) fn underflow(dtype: DType) -> f64 {
-    (dtype.smallest_subnormal() / 2.0).max(DType::Float64.smallest_subnormal())
-}
 
 /// How many roundoffs an operator over so many terms may be off by.
 pub(super) fn growth(terms: f64) -> f64 {
@@ -69,7 +59,7 @@ impl Step<'_> {
 
     pub(super) fn run_with_rounding(&self, args: &mut [Boxed], noise: &Noise) -> Result<Vec<Boxed>, Fault> {
         let dtype = self.dtype().expect("an inexact result");
-        let (u, h) = roundoffs(dtype);
+        let (u, h) = noise.roundoffs(dtype);
         // These are taken before the call, which may overwrite its first operand.
         let first = args.first().and_then(|arg| arg.tensors().first().map(|tensor| tensor.abs()));
         let magnitudes = match self.accuracy {
@@ -115,11 +105,11 @@ impl Step<'_> {
             };
             let is_half_output = dtype.is_half() && !self.call.is_intermediate;
             if !is_half_output {
-                allowed = allowed + &size * h + size.sign() * underflow(dtype);
+                allowed = allowed + &size * h + size.sign() * noise.underflow(dtype);
             }
             // The truth of a float64 function is no more precise than the function, and may itself have underflowed.
             if let (Accuracy::Elementary(2.0..), DType::Float64, Some(input)) = (self.accuracy, dtype, &first) {
-                allowed += input.detach().sign() * underflow(dtype);
+                allowed += input.detach().sign() * noise.underflow(dtype);
             }
             let mut changed = noise.disturbed(y, &allowed);
             if !matches!(self.accuracy, Accuracy::Elementary(_)) {

@@ -8,7 +8,7 @@ use tensorcert_program::did_you_mean;
 
 use crate::case::yaml::{Node, Read};
 
-const TARGETS: [&str; 2] = ["cpu", "cuda"];
+const TARGETS: [&str; 4] = ["cpu", "cuda", "mps", "npu"];
 const DIRECTIVES: [(&str, Kind); 5] = [
     ("CHECK", Kind::Later),
     ("CHECK-NEXT", Kind::LinesBelow(1)),

@@ -10,13 +10,14 @@ use crate::size::Size;
 
 /// The block's threads stand in a square with this side.
 const SIDE: i64 = BLOCK.isqrt();
-const DEPTH: i64 = 32;
+const MAX_DEPTH: i64 = 32;
 /// The most rows, or columns, that one thread computes.
 const MAX_EACH: i64 = 4;
 
-/// One operand's tile: `DEPTH` rows of `SIDE * each` elements.
+/// One operand's tile: `depth` rows of `SIDE * each` elements.
 struct Staged<'a> {
     shared: Var,
+    depth: i64,
     each: i64,
     length: &'a Size,
     first: Size,
@@ -45,10 +46,14 @@ impl Emitter<'_> {
         let item = self.flat_grid(&[&product.batch[..], &blocks].concat());
         let (batch, [row_block, column_block]) = item.split_last_chunk().expect("a block");
         let (thread, [left_is_deep, right_is_deep]) = (self.cooperate(BLOCK), product.runs_along_depth(self));
+        let row_bytes = (SIDE * (each_row + each_column) + 2) as usize * ty.dtype().bytes();
+        let fits = self.context.capabilities.gpu.is_some_and(|gpu| MAX_DEPTH as usize * row_bytes <= gpu.shared_bytes);
+        let depth = if fits { MAX_DEPTH } else { MAX_DEPTH / 2 };
         let sides =
             [(each_row, &product.m, row_block, left_is_deep), (each_column, &product.n, column_block, right_is_deep)];
         let [left, right] = sides.map(|(each, length, block, is_deep)| Staged {
-            shared: self.shared(ty, DEPTH * (SIDE * each + 1)),
+            shared: self.shared(ty, depth * (SIDE * each + 1)),
+            depth,
             each,
             length,
             first: block * (SIDE * each),
@@ -62,8 +67,8 @@ impl Emitter<'_> {
             local
         };
         let sums = zeroed(self);
-        self.repeat(product.k.ceil_div(DEPTH), |emitter, round| {
-            let first = &round * DEPTH;
+        self.repeat(product.k.ceil_div(depth), |emitter, round| {
+            let first = &round * depth;
             emitter
                 .stage(&left, &thread, [&first, &product.k], &|emitter, row, at| product.left(emitter, batch, row, at));
             emitter.stage(&right, &thread, [&first, &product.k], &|emitter, column, at| {
@@ -72,7 +77,7 @@ impl Emitter<'_> {
             emitter.barrier();
             // Summing each round apart keeps long sums accurate.
             let partial = zeroed(emitter);
-            emitter.repeat((&product.k - &first).smaller(DEPTH), |emitter, step| {
+            emitter.repeat((&product.k - &first).smaller(depth), |emitter, step| {
                 let [rows, columns] = [(&left, &own_row), (&right, &own_column)].map(|(side, own)| {
                     (0..side.each)
                         .map(|at| emitter.code.get(side.shared, side.place(&step, &(own + at * SIDE))))
@@ -108,10 +113,10 @@ impl Emitter<'_> {
         [first, depth]: [&Size; 2],
         read: &dyn Fn(&mut Self, Size, Size) -> Var,
     ) {
-        self.repeat(DEPTH * side.width() / BLOCK, |emitter, round| {
+        self.repeat(side.depth * side.width() / BLOCK, |emitter, round| {
             // Neighbouring threads read neighbouring memory.
             let (slow, fast) =
-                (round * BLOCK + thread).div_mod(&if side.is_deep { DEPTH } else { side.width() }.into());
+                (round * BLOCK + thread).div_mod(&if side.is_deep { side.depth } else { side.width() }.into());
             let (across, step) = if side.is_deep { (slow, fast) } else { (fast, slow) };
             let zero = emitter.code.literal(emitter.code.type_of(side.shared), 0);
             let value = emitter.code.cell(zero);

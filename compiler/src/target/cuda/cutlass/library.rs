@@ -5,14 +5,15 @@
 
 use std::ffi::{CStr, c_char};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::sync::OnceLock;
 
 use libloading::Library;
 use tensorcert_program::Fault;
 
 use crate::target::Cache;
 use crate::target::cuda::toolkit;
-use crate::target::host::open_library;
+use crate::target::host::{built_from, open_library, output_of};
 
 const FLAGS: [&str; 9] = [
     "-std=c++17",
@@ -44,44 +45,21 @@ pub(in crate::target::cuda) fn is_installed() -> bool {
     tools().is_some()
 }
 
-fn output_of(command: &mut Command) -> Result<String, Fault> {
-    let output =
-        command.stdin(Stdio::null()).output().map_err(|error| Fault::internal(format!("cannot run nvcc: {error}")))?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        false => {
-            Err(Fault::internal(format!("nvcc failed, {}: {}", output.status, String::from_utf8_lossy(&output.stderr))))
-        }
-    }
-}
-
 fn build(source: &str, cache: &Cache) -> Result<Vec<u8>, Fault> {
     let missing =
         "nvcc or CUTLASS is missing: run `ci/setup --cutlass`, or set TENSORCERT_CUDA_HOME and TENSORCERT_CUTLASS";
     let (nvcc, headers) = tools().ok_or_else(|| Fault::internal(missing))?;
-    let failed = |error| Fault::internal(format!("cannot read or write a file for nvcc: {error}"));
-    let versions = [
-        output_of(Command::new(&nvcc).arg("--version"))?,
-        std::fs::read_to_string(headers.join("cutlass/version.h")).map_err(failed)?,
-    ];
-    cache.get_or_make(&[&versions.concat(), &FLAGS.join(" "), source], || {
-        let folder = tempfile::tempdir().map_err(failed)?;
-        let (input, output) = (folder.path().join("matmul.cu"), folder.path().join("matmul.so"));
-        std::fs::write(&input, source).map_err(failed)?;
-        // A toolkit from PyPI keeps its libraries where nvcc does not look.
-        let libraries = nvcc.with_file_name("../lib");
-        output_of(
-            Command::new(&nvcc)
-                .args(FLAGS)
-                .arg("-I")
-                .arg(&headers)
-                .arg("-L")
-                .arg(libraries)
-                .arg(&input)
-                .arg("-o")
-                .arg(&output),
-        )?;
-        std::fs::read(&output).map_err(failed)
+    static NVCC_VERSION: OnceLock<Result<String, Fault>> = OnceLock::new();
+    let nvcc_version = NVCC_VERSION.get_or_init(|| output_of(Command::new(&nvcc).arg("--version"), "nvcc")).clone()?;
+    let version = std::fs::read_to_string(headers.join("cutlass/version.h"))
+        .map_err(|error| Fault::internal(format!("cannot read CUTLASS's version.h: {error}")))?;
+    cache.get_or_make(&[&nvcc_version, &version, &FLAGS.join(" "), source], || {
+        built_from(&[("matmul.cu", source.as_bytes())], |folder, built| {
+            let mut command = Command::new(&nvcc);
+            // A toolkit from PyPI keeps its libraries where nvcc does not look.
+            command.args(FLAGS).arg("-I").arg(&headers).arg("-L").arg(nvcc.with_file_name("../lib"));
+            output_of(command.arg(folder.join("matmul.cu")).arg("-o").arg(built), "nvcc")
+        })
     })
 }
 

@@ -1,0 +1,102 @@
+//! Functions of real numbers in terms of plainer ones, for targets that lack them. Each keeps its
+//! relative accuracy over the whole range, and C's results for zeros, infinities and NaN.
+
+use std::f64::consts::{LOG2_E, LOG10_E, PI};
+
+use tensorcert_program::DType;
+
+use super::{BinaryOp, Primitive, UnaryOp, Value};
+
+/// `erf(x) / x` by powers of `x²`, up to `x` = 1. These and the next are least-squares fits of the
+/// relative error at Chebyshev points, good to one float32 ULP.
+const ERF: [f64; 7] = [1.1283791, -0.37612626, 0.112835824, -0.026853692, 0.005188099, -0.0008008189, 7.847259e-5];
+/// `erfc(x) exp(x²) (1 + 2x)` by powers of `(x - 2) / (x + 2)`, from 0 to `ERFC_UNDERFLOWS`.
+const ERFC: [f64; 10] = [
+    1.2769784,
+    -0.09276402,
+    -0.1660312,
+    0.16405608,
+    -0.05420617,
+    -0.008063729,
+    0.008636289,
+    0.0013210599,
+    -0.0012330058,
+    -0.00040509182,
+];
+const ERFC_UNDERFLOWS: f64 = 10.5;
+
+/// `None` if there is no formula for it in the operands' dtype. No formula needs another.
+pub(crate) fn formula<'g>(op: &Primitive, operands: &[Value<'g>]) -> Option<Value<'g>> {
+    let is_single = operands.first()?.dtype() == DType::Float32;
+    Some(match (op, operands) {
+        (Primitive::Unary(op), &[x]) => match op {
+            UnaryOp::Trunc => x.unary(UnaryOp::Ceil).when(x.lt(0), x.floor()),
+            UnaryOp::Exp2 => x.like(2).pow(x),
+            UnaryOp::Log2 => x.log() * LOG2_E,
+            UnaryOp::Log10 => x.log() * LOG10_E,
+            UnaryOp::Expm1 => expm1(x, if is_single { 11 } else { 19 }),
+            UnaryOp::Log1p => log1p(x),
+            UnaryOp::Erf if is_single => erf(x),
+            UnaryOp::Erfc if is_single => (2.0 - erfc_of_magnitude(x)).when(x.lt(0), erfc_of_magnitude(x)),
+            _ => return None,
+        },
+        (Primitive::Binary(BinaryOp::Hypot), &[a, b]) => hypot(a, b),
+        (Primitive::Binary(BinaryOp::Atan2), &[y, x]) => atan2(y, x),
+        _ => return None,
+    })
+}
+
+impl<'g> Value<'g> {
+    /// Whether it is below zero, or is -0.
+    pub(crate) fn is_negative(self) -> Value<'g> {
+        self.lt(0) | (1.0 / self).lt(0)
+    }
+
+    pub(crate) fn negated_where(self, condition: Value<'g>) -> Value<'g> {
+        self * self.like(-1).when(condition, 1)
+    }
+}
+
+/// The constant term comes first.
+fn polynomial<'g>(x: Value<'g>, coefficients: &[f64]) -> Value<'g> {
+    let (&highest, lower) = coefficients.split_last().expect("a coefficient");
+    lower.iter().rev().fold(x.like(highest), |sum, &coefficient| sum * x + coefficient)
+}
+
+fn expm1(x: Value<'_>, terms: u32) -> Value<'_> {
+    let series: Vec<f64> = (1..=terms).map(|n| 1.0 / (1..=n).map(f64::from).product::<f64>()).collect();
+    (x.exp() - 1.0).when(x.abs().ge(1), x * polynomial(x, &series))
+}
+
+/// Adds back what rounding `1 + x` lost.
+fn log1p(x: Value<'_>) -> Value<'_> {
+    let sum = x + 1.0;
+    let lost = ((x - (sum - 1.0)) / sum).unless(sum.le(0) | sum.eq(f64::INFINITY), 0);
+    (sum.log() + lost).when(sum.ne(1), x)
+}
+
+fn erf(x: Value<'_>) -> Value<'_> {
+    (1.0 - erfc_of_magnitude(x)).negated_where(x.lt(0)).when(x.abs().ge(1), x * polynomial(x * x, &ERF))
+}
+
+fn erfc_of_magnitude(x: Value<'_>) -> Value<'_> {
+    let x = x.abs().unless(x.abs().gt(ERFC_UNDERFLOWS), ERFC_UNDERFLOWS);
+    // `exp` would magnify the rounding of x². This has 12 bits, so its square is exact.
+    let short = (x * 256.0).round() / 256.0;
+    let scaled = polynomial((x - 2.0) / (x + 2.0), &ERFC) / (x * 2.0 + 1.0);
+    scaled * ((short - x) * (short + x)).exp() * (-(short * short)).exp()
+}
+
+fn hypot<'g>(a: Value<'g>, b: Value<'g>) -> Value<'g> {
+    let (large, small) = (a.abs().max(b.abs()), a.abs().min(b.abs()));
+    let ratio = (small / large).unless(large.eq(0), 0);
+    let is_infinite = a.abs().eq(f64::INFINITY) | b.abs().eq(f64::INFINITY);
+    (large * (ratio * ratio + 1.0).sqrt()).unless(is_infinite, f64::INFINITY)
+}
+
+fn atan2<'g>(y: Value<'g>, x: Value<'g>) -> Value<'g> {
+    // Zeros and infinities have no quotient.
+    let slope = (y.abs() / x.abs()).unless(y.abs().eq(x.abs()), 1).unless(y.eq(0) & x.eq(0), 0);
+    let angle = slope.unary(UnaryOp::Atan);
+    (PI - angle).when(x.is_negative(), angle).negated_where(y.is_negative())
+}

@@ -1,0 +1,125 @@
+//! Arithmetic on single float64 numbers that the host does, for a device that has no float64.
+
+use tensorcert_program::{DType, Fault, Scalar};
+
+use super::{BinaryOp, CompareOp, Primitive, UnaryOp};
+use crate::size::Size;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Term {
+    Operand(usize),
+    Literal(Scalar),
+    Size(Size),
+    /// An elementwise primitive that takes or gives float64, on earlier terms.
+    Apply(Primitive, DType, Vec<usize>),
+}
+
+/// The last term is its value.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct HostScalar(pub Vec<Term>);
+
+impl HostScalar {
+    pub(crate) fn evaluate(
+        &self,
+        operands: &[Scalar],
+        value_of: impl Fn(&Size) -> Result<i64, Fault>,
+    ) -> Result<Scalar, Fault> {
+        let mut values: Vec<Scalar> = Vec::new();
+        for term in &self.0 {
+            values.push(match term {
+                Term::Operand(operand) => operands[*operand],
+                Term::Literal(value) => *value,
+                Term::Size(size) => value_of(size)?.into(),
+                Term::Apply(op, dtype, terms) => {
+                    let value = apply(op, &terms.iter().map(|&term| values[term]).collect::<Vec<_>>());
+                    value
+                        .ok_or_else(|| Fault::internal(format!("{op:?} is no function of a float64")))?
+                        .stored_as(*dtype)
+                }
+            });
+        }
+        Ok(values.pop().expect("a term"))
+    }
+
+    pub(super) fn sizes(&self) -> Vec<&Size> {
+        self.0.iter().filter_map(|term| if let Term::Size(size) = term { Some(size) } else { None }).collect()
+    }
+}
+
+fn apply(op: &Primitive, operands: &[Scalar]) -> Option<Scalar> {
+    Some(match (op, operands) {
+        (Primitive::Cast, &[x]) => x,
+        (Primitive::Bitcast, &[Scalar::Int(bits)]) => f64::from_bits(bits as u64).into(),
+        (Primitive::Bitcast, &[x]) => (x.real().to_bits() as i64).into(),
+        (Primitive::Select, &[condition, a, b]) => {
+            if condition.is_nonzero() {
+                a
+            } else {
+                b
+            }
+        }
+        (Primitive::Unary(op), &[x]) => unary(*op)?(x.real()).into(),
+        (Primitive::Binary(op), &[a, b]) => binary(*op, a.real(), b.real())?.into(),
+        (Primitive::Compare(op), &[a, b]) => Scalar::Bool(match op {
+            CompareOp::Eq => a.real() == b.real(),
+            CompareOp::Ne => a.real() != b.real(),
+            CompareOp::Lt => a.real() < b.real(),
+            CompareOp::Le => a.real() <= b.real(),
+        }),
+        _ => return None,
+    })
+}
+
+fn unary(op: UnaryOp) -> Option<fn(f64) -> f64> {
+    use UnaryOp::*;
+    Some(match op {
+        Not => return None,
+        Neg => |x| -x,
+        Abs => f64::abs,
+        Floor => f64::floor,
+        Ceil => f64::ceil,
+        Trunc => f64::trunc,
+        Round => f64::round_ties_even,
+        Sqrt => f64::sqrt,
+        Exp => libm::exp,
+        Exp2 => libm::exp2,
+        Expm1 => libm::expm1,
+        Log => libm::log,
+        Log2 => libm::log2,
+        Log10 => libm::log10,
+        Log1p => libm::log1p,
+        Sin => libm::sin,
+        Cos => libm::cos,
+        Tan => libm::tan,
+        Asin => libm::asin,
+        Acos => libm::acos,
+        Atan => libm::atan,
+        Sinh => libm::sinh,
+        Cosh => libm::cosh,
+        Tanh => libm::tanh,
+        Asinh => libm::asinh,
+        Acosh => libm::acosh,
+        Atanh => libm::atanh,
+        Erf => libm::erf,
+        Erfc => libm::erfc,
+    })
+}
+
+fn binary(op: BinaryOp, a: f64, b: f64) -> Option<f64> {
+    use BinaryOp::*;
+    Some(match op {
+        Add => a + b,
+        Sub => a - b,
+        Mul => a * b,
+        Div => a / b,
+        Rem => a % b,
+        Max | Min if a.is_nan() || b.is_nan() => f64::NAN,
+        Max => a.max(b),
+        Min => a.min(b),
+        Pow => libm::pow(a, b),
+        Atan2 => libm::atan2(a, b),
+        Hypot => libm::hypot(a, b),
+        CopySign => a.copysign(b),
+        And | Or | Xor | ShiftLeft | ShiftRight => return None,
+    })
+}
