@@ -166,9 +166,14 @@ fn views_and_writes_agree_with_eager_under_every_setting() {
     let file = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("random_programs.yaml");
     std::fs::write(&file, format!("cases:\n{}", (0..programs).map(case).collect::<String>())).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_tensorcert"));
-    let output =
-        command.arg("run").arg(&file).arg("--no-cache").current_dir(env!("CARGO_TARGET_TMPDIR")).output().unwrap();
+    let output = command
+        .arg("run")
+        .arg(&file)
+        .args(["--no-cache", "--device", "cpu", "--device", "npu-sim"])
+        .current_dir(env!("CARGO_TARGET_TMPDIR"))
+        .output()
+        .unwrap();
     let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     let unusual: Vec<&str> = printed.lines().filter(|line| !line.starts_with("pass ")).collect();
-    assert!(printed.contains(&format!("\n{} passed, 0 failed, 0 skipped", 4 * programs)), "{}", unusual.join("\n"));
+    assert!(printed.contains(&format!("\n{} passed, 0 failed, 0 skipped", 8 * programs)), "{}", unusual.join("\n"));
 }

@@ -24,7 +24,7 @@ fn unusable_arguments() {
     for (argument, cause) in arguments {
         sandbox.tensorcert(&format!("run a.yaml {argument}")).exits(2).says(cause);
     }
-    for device in ["mps", "npu", "mps-sim", "torch:inductor", "plugin:./vendor"] {
+    for device in ["torch:inductor", "plugin:./vendor"] {
         let cause = format!("`{device}` is not supported yet");
         sandbox.tensorcert(&format!("run a.yaml --device {device}")).exits(2).says(&cause);
     }

@@ -9,6 +9,8 @@ mod code_patterns;
 mod cuda;
 mod expectations;
 mod limits;
+mod metal;
+mod npu;
 mod passes;
 mod reports;
 #[path = "../sandbox/mod.rs"]

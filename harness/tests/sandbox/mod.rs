@@ -65,6 +65,17 @@ impl Sandbox {
         command
     }
 
+    /// The command, with a C++ compiler that first edits a simulator's kernels by this script for sed.
+    pub(crate) fn with_edited_kernels(&self, arguments: &str, edit: &str) -> Command {
+        let compiler = format!(
+            "for file; do case $file in */kernels.cpp) sed -i '{edit}' \"$file\"; esac; done\nexec c++ \"$@\"\n"
+        );
+        std::fs::write(self.path("c++.sh"), compiler).unwrap();
+        let mut command = self.command(arguments);
+        command.env("CXX", format!("sh {}", self.path("c++.sh").display()));
+        command
+    }
+
     pub(crate) fn tensorcert(&self, arguments: &str) -> Finished {
         Finished::of(&mut self.command(arguments))
     }

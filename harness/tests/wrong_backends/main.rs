@@ -3,6 +3,7 @@
 mod device;
 mod faults;
 mod interruption;
+mod relaxations;
 #[path = "../sandbox/mod.rs"]
 mod sandbox;
 
@@ -20,7 +21,7 @@ macro_rules! named {
 
 fn main() -> ExitCode {
     if std::env::var_os(ACT_AS_COMMAND).is_some() {
-        return tensorcert::main(&device::DEVICES);
+        return tensorcert::main(&[&device::DEVICES[..], &relaxations::DEVICES].concat());
     }
     let runs = named![
         each_device_gets_its_own_outcome,
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
         the_tolerance_in_force_decides,
         awkward_text_survives_in_every_report,
         a_device_without_listings_runs_for_its_numbers,
+        relaxations::a_declared_relaxation_widens_the_radius_and_stands_in_the_reports,
         interruption::ctrl_c_writes_reports_and_ends_the_workers,
         interruption::workers_die_with_a_killed_supervisor,
     ];

@@ -100,3 +100,6 @@ impl Device for Metal {
         Ok(about)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -17,7 +17,7 @@ use ort::value::{DynTensor, DynTensorValueType, TensorElementType};
 use prost::Message;
 use tensorcert_program::{Buffer, DType, Fault, FaultKind, HostTensor};
 
-use super::onnx::proto::{Graph, Model, Node, OperatorSet, ValueInfo};
+use super::onnx::proto::{Dimension, Graph, Model, Node, OperatorSet, ValueInfo};
 use super::provider::Settings;
 
 /// These change a sign of zero, a rounding or a NaN.
@@ -107,10 +107,8 @@ pub(super) fn require_npu(settings: &Settings) -> Result<Option<ort::device::Dev
     }
 }
 
-/// A provider whose driver is broken takes nothing, and must not pass for one that lacks every operator.
-pub(super) fn try_smallest_model(settings: &Settings) -> Result<(), Fault> {
-    let value =
-        |name| ValueInfo::new(name, DType::Float16, vec![super::onnx::proto::Dimension { value: Some(8), name: None }]);
+fn smallest_model() -> Model {
+    let value = |name| ValueInfo::new(name, DType::Float16, vec![Dimension { value: Some(8), name: None }]);
     let add =
         Node { inputs: vec!["x".to_owned(); 2], output: "y".to_owned(), op_type: "Add".to_owned(), ..Node::default() };
     let graph = Graph {
@@ -120,10 +118,14 @@ pub(super) fn try_smallest_model(settings: &Settings) -> Result<(), Fault> {
         outputs: vec![value("y")],
         ..Graph::default()
     };
-    let model = Model { ir_version: 8, graph, opset_import: OperatorSet { version: 18 }, ..Model::default() };
+    Model { ir_version: 8, graph, opset_import: OperatorSet { version: 18 }, ..Model::default() }
+}
+
+/// A provider whose driver is broken takes nothing, and must not pass for one that lacks every operator.
+pub(super) fn try_smallest_model(settings: &Settings) -> Result<(), Fault> {
     let broken =
         |fault| Fault::internal(format!("the provider is present, but does not take the smallest model: {fault}"));
-    Session::compile(settings, &model, &[]).map(drop).map_err(broken)
+    Session::compile(settings, &smallest_model(), &[]).map(drop).map_err(broken)
 }
 
 fn builder(settings: &Settings) -> Result<SessionBuilder, Fault> {
@@ -201,4 +203,21 @@ fn to_host(value: &DynTensor) -> Result<HostTensor, Fault> {
         bytes => unsafe { std::slice::from_raw_parts(value.data_ptr().cast(), bytes) }.to_vec(),
     };
     Ok(HostTensor { dtype, sizes, data: Buffer(data) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With no provider but the CPU's, every node would fall back.
+    #[test]
+    fn a_node_that_would_fall_back_to_the_cpu_is_declined() {
+        use_onnx_runtime(concat!(env!("CARGO_MANIFEST_DIR"), "/../.deps/onnxruntime").into());
+        let compile = |mut builder: SessionBuilder| {
+            builder.commit_from_memory(&smallest_model().encode_to_vec()).map(drop).map_err(fault)
+        };
+        let plain = || builder(&Settings::default()).unwrap();
+        assert_eq!(compile(plain()), Ok(()));
+        assert_eq!(compile(plain().with_disable_cpu_fallback().unwrap()).unwrap_err().kind, FaultKind::Declined);
+    }
 }

@@ -9,12 +9,9 @@ const MATMUL: &str = "{name: a, inputs: {x: {shape: [40, 96]}}, model: return x 
 /// `edit` is a script for sed.
 #[track_caller]
 fn is_caught(case: &str, edit: &str, problem: &str) {
-    let compiler =
-        format!("for file; do case $file in */kernels.cpp) sed -i '{edit}' \"$file\"; esac; done\nexec c++ \"$@\"\n");
-    let sandbox = Sandbox::new().with("a.yaml", format!("cases:\n- {case}")).with("c++.sh", compiler);
+    let sandbox = Sandbox::new().with("a.yaml", format!("cases:\n- {case}"));
     sandbox.tensorcert("run a.yaml --device cuda-sim").exits(0);
-    let mut command = sandbox.command("run a.yaml --device cuda-sim");
-    Finished::of(command.env("CXX", format!("sh {}", sandbox.path("c++.sh").display()))).exits(1);
+    Finished::of(&mut sandbox.with_edited_kernels("run a.yaml --device cuda-sim", edit)).exits(1);
     sandbox.junit()[0].cases[0].assert_is("error:run", problem);
 }
 

@@ -1,0 +1,27 @@
+"""Fails if a simulator skipped a stock case for a reason that its page in the docs does not give."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+NPU_PAGE = (Path(__file__).parent.parent / "docs/npu.md").read_text()
+
+
+def is_documented(device: str, reason: str) -> bool:
+    if reason.startswith("requires the "):
+        return True
+    if device == "mps-sim":
+        return "it has no float64" in reason
+    lack = re.search(r"`(\w+)` for (\w+)$", reason)
+    if lack is None or not device.startswith("npu-sim"):
+        return False
+    rows = [line for line in NPU_PAGE.splitlines() if line.startswith("|")]
+    return any(f"`{lack[1]}`" in row and lack[2] in row for row in rows)
+
+
+cases = json.loads(Path(sys.argv[1]).read_text())["cases"]
+skipped = [case for case in cases if case["outcome"] == "skipped"]
+surprises = [case for case in skipped if not is_documented(case["device"], case["message"])]
+if surprises:
+    sys.exit("\n".join(f"{case['device']} skipped {case['id']}: {case['message']}" for case in surprises))
