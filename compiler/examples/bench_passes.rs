@@ -73,7 +73,7 @@ impl Workload {
             (self.switch_off)(&mut program.options);
         }
         let compiled = compile(&program, Target::Cpu, &Cache::new(None))?;
-        match compiled.counters()[self.counter] == u64::from(is_on) {
+        match compiled.description().counters[self.counter] == u64::from(is_on) {
             true => Ok(compiled),
             false => Err(format!("`{}` does not follow the switch in: {}", self.counter, self.title).into()),
         }

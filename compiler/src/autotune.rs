@@ -11,7 +11,7 @@ use crate::lowering::strides;
 use crate::passes::remove_dead_code;
 use crate::schedule::{Schedule, Unit, plan};
 use crate::size::{Size, Symbol};
-use crate::target::{Cache, Device, Executable};
+use crate::target::{Bound, Cache, Device};
 
 /// A candidate runs until it has had this long, and at most `MAX_RUNS` times. Its best time counts.
 const TIME_EACH: Duration = Duration::from_millis(20);
@@ -76,7 +76,7 @@ impl Trial<'_> {
     /// The winner's name, and then a line for each candidate that was rejected.
     fn race(&self, candidates: &[MatmulKernel]) -> Result<String, Fault> {
         let inputs = self.inputs();
-        let run = |executable: &dyn Executable| {
+        let run = |executable: &dyn Bound| {
             let (inputs, start) = (inputs.clone(), Instant::now());
             let returned = executable.run(inputs)?;
             let elapsed = start.elapsed();
@@ -116,7 +116,7 @@ impl Trial<'_> {
         Ok(format!("{}{rejections}", best.1.name()))
     }
 
-    fn build(&self, kernel: MatmulKernel) -> Result<Box<dyn Executable>, Fault> {
+    fn build(&self, kernel: MatmulKernel) -> Result<Box<dyn Bound>, Fault> {
         let mut options = CompileOptions::default();
         options.matmul = Some(kernel);
         let capabilities = self.device.capabilities();
@@ -125,8 +125,8 @@ impl Trial<'_> {
         if !plan.notes.is_empty() {
             return Err(Fault::unsupported(plan.notes.concat()));
         }
-        let source = self.device.source(&plan);
-        self.device.load(plan, &source, self.cache)
+        let files = self.device.build(&plan, &self.device.source(&plan), None, self.cache)?;
+        self.device.load(plan.routine(), &files)?.bind(&Vec::new())
     }
 
     /// Small integers, whose sums are exact in any order. So a right result equals the plain kernel's.

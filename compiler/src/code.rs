@@ -1,16 +1,20 @@
 //! What the graph after the passes becomes for one target.
 
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 use tensorcert_program::{CompileOptions, Fault};
 
 use crate::counters::Counters;
-use crate::graph::{Constant, Graph, Primitive};
+use crate::graph::{Graph, Primitive};
 use crate::passes::host_scalars;
-use crate::schedule::{Plan, Schedule, plan};
-use crate::target::npu::Exported;
-use crate::target::{Cache, Device, Executable, Npu, Takes, Target};
+use crate::schedule::{Plan, Routine, Schedule, plan};
+use crate::target::npu::{Exported, Interface};
+use crate::target::{Cache, Constants, Device, Executable, Files, Npu, Takes, Target};
 use crate::{Observer, autotune};
 
 pub(crate) struct Code {
+    target: Target,
     form: Form,
     /// What a report should say of it.
     pub notes: Vec<String>,
@@ -37,7 +41,11 @@ impl Code {
                 observe("source", &exported);
                 // A provider fuses and launches as it likes.
                 counters.0.clear();
-                return Ok(Code { notes: host_note(exported.has_host_scalars()), form: Form::Graph(npu, exported) });
+                return Ok(Code {
+                    target,
+                    notes: host_note(exported.has_host_scalars()),
+                    form: Form::Graph(npu, exported),
+                });
             }
         };
         let capabilities = device.capabilities();
@@ -65,27 +73,55 @@ impl Code {
         counters.add("reinplaced", schedule.units.iter().filter(|unit| unit.overwrites.is_some()).count());
         plan.count_into(counters);
         notes.append(&mut plan.notes);
-        Ok(Code { form: Form::Kernels { device, plan, source }, notes })
+        Ok(Code { target, form: Form::Kernels { device, plan, source }, notes })
     }
 
-    pub(crate) fn constants_mut(&mut self) -> &mut [Constant] {
-        match &mut self.form {
-            Form::Kernels { plan, .. } => &mut plan.constants,
-            Form::Graph(_, exported) => &mut exported.constants,
-        }
-    }
-
-    pub(crate) fn check(&self, cache: &Cache) -> Result<Vec<String>, Fault> {
+    pub(crate) fn check(&self, constants: &Constants, cache: &Cache) -> Result<Vec<String>, Fault> {
         match &self.form {
             Form::Kernels { device, plan, source } => device.check(plan, source, cache),
-            Form::Graph(npu, exported) => npu.check(exported).map(|()| Vec::new()),
+            Form::Graph(npu, exported) => npu.check(exported, constants).map(|()| Vec::new()),
         }
     }
 
-    pub(crate) fn load(self, cache: &Cache) -> Result<Box<dyn Executable>, Fault> {
-        match self.form {
-            Form::Kernels { device, plan, source } => device.load(plan, &source, cache),
-            Form::Graph(npu, exported) => npu.load(exported),
+    /// Their source and their count.
+    pub(crate) fn kernels(&self) -> Option<(&str, usize)> {
+        if let Form::Kernels { plan, source, .. } = &self.form { Some((source, plan.kernels.len())) } else { None }
+    }
+
+    pub(crate) fn stored(&self) -> Stored {
+        match &self.form {
+            Form::Kernels { plan, .. } => Stored::Kernels(plan.routine()),
+            Form::Graph(_, exported) => Stored::Graph(exported.interface.clone()),
+        }
+    }
+
+    /// The device code. With `chips` it is for a package, and without for this machine alone.
+    pub(crate) fn build(&self, chips: Option<&[String]>, cache: &Cache) -> Result<Files, Fault> {
+        match &self.form {
+            Form::Kernels { device, plan, source } => device.build(plan, source, chips, cache),
+            Form::Graph(_, exported) => Ok(exported.files()),
+        }
+    }
+
+    pub(crate) fn load(&self, cache: &Cache) -> Result<Arc<dyn Executable>, Fault> {
+        self.stored().load(self.target, &self.build(None, cache)?)
+    }
+}
+
+/// What it takes to run the device code.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Stored {
+    Kernels(Routine),
+    Graph(Interface),
+}
+
+impl Stored {
+    pub(crate) fn load(self, target: Target, files: &Files) -> Result<Arc<dyn Executable>, Fault> {
+        match (self, target.takes()) {
+            (Stored::Kernels(routine), Takes::Kernels(device)) => device.load(routine, files),
+            (Stored::Graph(interface), Takes::Graphs(npu)) => npu.load(interface, files),
+            _ => Err(Fault::internal("its plan is for another kind of target")),
         }
     }
 }

@@ -6,62 +6,50 @@ mod counters;
 mod graph;
 mod kernel;
 mod lowering;
+mod model;
 mod ops;
+mod package;
 mod passes;
 mod schedule;
 mod size;
 mod target;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use code::Code;
 pub use counters::COUNTERS;
 use counters::Counters;
-use target::Executable;
+use model::Executables;
+pub use model::{Compiled, ConstantInfo, Description, InputInfo, Origin, OutputInfo, SharedTensor};
+pub use package::{ABI_VERSION, package};
+use target::Constants;
 pub use target::{About, Cache, Npu, Target, use_cuda_toolkit, use_onnx_runtime};
-use tensorcert_program::{CompileOptions, Fault, Fold, Program, RunInputs, RunOutputs};
+pub use tensorcert_program::ConstantSet;
+use tensorcert_program::{CompileOptions, Fault, Fold, Program};
 
-/// A compiled model, ready to run at any size within its dims' ranges.
-pub struct Compiled {
-    executable: Box<dyn Executable>,
-    counters: Counters,
-    notes: Vec<String>,
-}
-
-impl Compiled {
-    pub fn run(&self, inputs: RunInputs) -> Result<RunOutputs, Fault> {
-        self.executable.run(inputs)
-    }
-
-    pub fn counters(&self) -> &BTreeMap<&'static str, u64> {
-        &self.counters.0
-    }
-
-    /// What a report should say of the compilation, such as a kernel that the autotuner rejected.
-    pub fn notes(&self) -> Vec<String> {
-        [self.notes.clone(), self.executable.notes()].concat()
-    }
-}
-
+/// Compiles for this process. [`package`] compiles for others.
 pub fn compile(program: &Program, target: Target, cache: &Cache) -> Result<Compiled, Fault> {
-    let Generated { mut main, folding, counters } = generate(program, target, &mut |_, _| {}, Some(cache))?;
-    if let Some(folding) = folding {
-        let nothing = RunInputs { dims: Vec::new(), arguments: Vec::new(), buffers: Vec::new() };
-        let RunOutputs { buffers, outputs } = folding.load(cache)?.run(nothing)?;
-        let unfilled = main.constants_mut().iter_mut().rev().zip(outputs.iter().rev());
-        unfilled.for_each(|(constant, output)| constant.tensor = Arc::new(output.gather(&buffers[output.buffer])));
+    let mut generated = generate(program, target, &mut |_, _| {}, Some(cache))?;
+    if program.options.fold == Fold::Compile {
+        generated.fold_for_good(cache)?;
     }
-    Ok(Compiled { notes: main.notes.clone(), executable: main.load(cache)?, counters })
+    let Generated { main, folding, description, constants } = generated;
+    let executables =
+        Executables { main: main.load(cache)?, folding: folding.map(|code| code.load(cache)).transpose()? };
+    Compiled::new(description, String::new(), executables, constants)
 }
 
-/// Sends a model through the target's real compiler, with no device. Nothing is run, so nothing is tuned.
-/// It gives what a report should say of that.
+/// Sends a model through the target's real compiler, with no device. Nothing is run, so nothing is tuned,
+/// and folded constants are zeros. It gives what a report should say of that.
 pub fn compile_only(program: &Program, target: Target, cache: &Cache) -> Result<Vec<String>, Fault> {
-    let Generated { main, folding, .. } = generate(program, target, &mut |_, _| {}, None)?;
-    folding.iter().try_for_each(|code| code.check(cache).map(drop))?;
-    Ok([main.check(cache)?, main.notes].concat())
+    let Generated { main, folding, description, constants } = generate(program, target, &mut |_, _| {}, None)?;
+    let zeros = |info: &ConstantInfo| Some(Arc::new(vec![0_u8; info.bytes()]) as _);
+    let constants =
+        constants.into_iter().zip(&description.constants).map(|(data, info)| data.or_else(|| zeros(info))).collect();
+    folding.iter().try_for_each(|code| code.check(&constants, cache).map(drop))?;
+    Ok([main.check(&constants, cache)?, description.notes].concat())
 }
 
 type Observer<'a> = &'a mut dyn FnMut(&str, &dyn Display);
@@ -91,7 +79,18 @@ struct Generated {
     main: Code,
     /// Computes the last constants of `main`.
     folding: Option<Code>,
-    counters: Counters,
+    description: Description,
+    constants: Constants,
+}
+
+impl Generated {
+    /// Folds now, and drops what only the folding needed.
+    fn fold_for_good(&mut self, cache: &Cache) -> Result<(), Fault> {
+        self.folding.take().iter().try_for_each(|code| model::fold(&code.load(cache)?, &mut self.constants))?;
+        let constants = self.constants.iter_mut().zip(&self.description.constants);
+        constants.filter(|(_, info)| !info.is_stored).for_each(|(data, _)| *data = None);
+        Ok(())
+    }
 }
 
 /// The whole pipeline. It tunes only if it is given a cache to do so with.
@@ -108,9 +107,18 @@ fn generate(program: &Program, target: Target, observe: Observer, tuning: Option
         graph = settle(pass.name, if (pass.is_enabled)(options) { (pass.run)(&graph, &mut counters)? } else { graph })?;
     }
     let main = Code::new(&graph, options, target, observe, tuning, &mut counters)?;
-    // When compiling, only this machine's processor is sure to be there.
-    let folded_on = if options.fold == Fold::Load { target } else { Target::Cpu };
-    let plain =
-        |graph| Code::new(graph, &CompileOptions::default(), folded_on, &mut |_, _| {}, None, &mut Counters::default());
-    Ok(Generated { main, folding: graph.folding.as_deref().map(plain).transpose()?, counters })
+    // When compiling, the device may be missing. But a machine that has only a device has no C compiler.
+    let folds_on_target = || options.fold == Fold::Load || Target::Cpu.about().is_err();
+    let plain = |graph| {
+        let target = if folds_on_target() { target } else { Target::Cpu };
+        Code::new(graph, &CompileOptions::default(), target, &mut |_, _| {}, None, &mut Counters::default())
+    };
+    let folding = graph.folding.as_deref().map(plain).transpose()?;
+    let counters = counters.0.into_iter().map(|(name, count)| (name.to_owned(), count)).collect();
+    let description = Description::new(program, &graph, counters, main.notes.clone());
+    let constants = graph.constants.iter().zip(&description.constants);
+    let constants = constants
+        .map(|(constant, info)| (info.origin != Origin::Folded).then(|| constant.tensor.clone() as _))
+        .collect();
+    Ok(Generated { main, folding, description, constants })
 }

@@ -3,6 +3,7 @@
 //! Cases become runs on the reference and on a [`backend`], and runs become verdicts.
 
 pub mod backend;
+mod bundle;
 mod case;
 mod cli;
 mod engine;

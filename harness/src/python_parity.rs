@@ -10,12 +10,12 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 use tensorcert_program::{
-    Argument, Buffer, DType, Fault, FaultKind, HostTensor, Kind, Program, RunInputs, Scalar, TensorRef,
+    Argument, Buffer, DType, Fault, FaultKind, HostTensor, Program, RunInputs, Scalar, TensorRef,
 };
 
-use crate::case::{Case, Selection, Suite};
+use crate::case::{Case, Input, Selection, Suite, cotangent_pattern};
 use crate::reference::{self, Evaluation, Reply, Request};
-use crate::verdict::Placed;
+use crate::verdict::{Placed, Value};
 use crate::worker::{Budget, Worker};
 
 const SEED: u64 = 0;
@@ -35,12 +35,7 @@ fn stored(argument: &Argument, buffers: &[Buffer]) -> (TensorRef, Buffer) {
     match argument {
         Argument::Tensor(tensor) => (tensor.clone(), buffers[tensor.buffer].clone()),
         Argument::Number(number) => {
-            let dtype = match number.kind() {
-                Kind::Float => DType::Float64,
-                Kind::Complex => DType::Complex128,
-                kind => kind.default_dtype(),
-            };
-            row_major(&HostTensor::from_values(dtype, Vec::new(), [*number]))
+            row_major(&HostTensor::from_values(number.kind().widest_dtype(), Vec::new(), [*number]))
         }
     }
 }
@@ -151,7 +146,12 @@ fn difference(ours: &HostTensor, theirs: &HostTensor) -> Option<String> {
 fn disagreement(case: &Case, dims: &[usize], worker: &mut Worker, python: &mut Python) -> Option<String> {
     // Gradients are autograd's work, not the interpreter's.
     let program = Program { gradients: None, ..case.program(SEED) };
-    let run = Placed::new(case, SEED, dims).for_reference;
+    let values = case.inputs.iter().map(|(name, input)| match input {
+        Input::Tensor(spec) => Value::Tensor(spec.generate(name, SEED, dims), spec.layout),
+        Input::Number(value) => Value::Number(*value),
+    });
+    let pattern = (!case.tracked.is_empty()).then(|| cotangent_pattern(SEED));
+    let run = pattern.into_iter().fold(Placed::new(values.collect(), dims), Placed::with_cotangents).for_reference;
     python.send(&program, &run);
     match (evaluate(worker, &program, &run), python.receive()) {
         (Ok(eager), Ok(theirs)) => {

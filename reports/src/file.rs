@@ -1,4 +1,4 @@
-//! Writes a report whole or not at all.
+//! Writes a file whole or not at all.
 
 use std::fs::Permissions;
 use std::io::{self, BufWriter, Write};
@@ -37,10 +37,7 @@ pub fn check_writable(path: &Path) -> Result<(), ReportError> {
     }
 }
 
-pub(crate) fn write_atomically(
-    path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), ReportError> {
+pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), ReportError> {
     let attempt = || {
         if is_stream(path) {
             return write(&mut std::fs::File::options().write(true).open(path)?);

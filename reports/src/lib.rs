@@ -4,5 +4,5 @@ mod file;
 mod junit;
 mod results;
 
-pub use file::{ReportError, check_writable};
+pub use file::{ReportError, check_writable, write_atomically};
 pub use results::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, Results, Status, Tally};

@@ -32,6 +32,16 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The dtype that holds a Python number of this kind.
+    pub fn widest_dtype(self) -> DType {
+        match self {
+            Kind::Bool => DType::Bool,
+            Kind::Int => DType::Int64,
+            Kind::Float => DType::Float64,
+            Kind::Complex => DType::Complex128,
+        }
+    }
+
     /// The dtype that PyTorch gives a tensor made from Python numbers of this kind.
     pub fn default_dtype(self) -> DType {
         match self {

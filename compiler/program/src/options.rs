@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CompileOptions {
+    pub mode: Mode,
+    /// Where a package keeps them.
+    pub constants: ConstantsIn,
     /// Constants are fixed for good, so they may be concatenated.
     pub freeze: bool,
     pub fold: Fold,
@@ -16,6 +19,25 @@ pub struct CompileOptions {
     pub autotune: bool,
     /// Forces one kind of matmul kernel.
     pub matmul: Option<MatmulKernel>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Jit,
+    /// One process compiles the model into a package, and another loads that.
+    Aot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ConstantsIn {
+    /// The library, through the assembler.
+    Embedded,
+    /// The library, as C arrays.
+    Source,
+    /// A safetensors file.
+    Sidecar,
 }
 
 /// When work that depends on constants alone is done.
@@ -60,6 +82,8 @@ impl MatmulKernel {
 impl Default for CompileOptions {
     fn default() -> Self {
         CompileOptions {
+            mode: Mode::Jit,
+            constants: ConstantsIn::Embedded,
             freeze: false,
             fold: Fold::Compile,
             fuse_epilogues: true,

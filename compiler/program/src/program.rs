@@ -84,6 +84,13 @@ impl Program {
     }
 }
 
+/// Runs use the active set of a compiled model's constants. The inactive one can be prepared meanwhile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ConstantSet {
+    Active,
+    Inactive,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Argument {
     Tensor(TensorRef),

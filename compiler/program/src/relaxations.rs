@@ -6,6 +6,7 @@ use crate::DType;
 
 /// Each widens the verdict's radius, and stands in every report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Relaxations {
     /// A float32 or bfloat16 subnormal may count as zero.

@@ -56,6 +56,12 @@ impl HostTensor {
     }
 }
 
+impl AsRef<[u8]> for HostTensor {
+    fn as_ref(&self) -> &[u8] {
+        &self.data
+    }
+}
+
 /// A strided tensor within one of a list of buffers. The offset and strides count elements.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TensorRef {

@@ -1,7 +1,7 @@
 //! Functions of real numbers in terms of plainer ones, for targets that lack them. Each keeps its
 //! relative accuracy over the whole range, and C's results for zeros, infinities and NaN.
 
-use std::f64::consts::{LOG2_E, LOG10_E, PI};
+use std::f64::consts::{FRAC_2_SQRT_PI, LOG2_E, LOG10_E, PI};
 
 use tensorcert_program::DType;
 
@@ -9,7 +9,7 @@ use super::{BinaryOp, Primitive, UnaryOp, Value};
 
 /// `erf(x) / x` by powers of `x²`, up to `x` = 1. These and the next are least-squares fits of the
 /// relative error at Chebyshev points, good to one float32 ULP.
-const ERF: [f64; 7] = [1.1283791, -0.37612626, 0.112835824, -0.026853692, 0.005188099, -0.0008008189, 7.847259e-5];
+const ERF: [f64; 7] = [FRAC_2_SQRT_PI, -0.37612626, 0.112835824, -0.026853692, 0.005188099, -0.0008008189, 7.847259e-5];
 /// `erfc(x) exp(x²) (1 + 2x)` by powers of `(x - 2) / (x + 2)`, from 0 to `ERFC_UNDERFLOWS`.
 const ERFC: [f64; 10] = [
     1.2769784,

@@ -1,21 +1,47 @@
 //! Arithmetic on single float64 numbers that the host does, for a device that has no float64.
 
-use tensorcert_program::{DType, Fault, Scalar};
+use serde::{Deserialize, Serialize};
+use tensorcert_program::{DType, Fault, HostTensor, Scalar};
 
 use super::{BinaryOp, CompareOp, Primitive, UnaryOp};
 use crate::size::Size;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Term {
     Operand(usize),
-    Literal(Scalar),
+    /// 0-d. Unlike a number, it keeps its bits in JSON.
+    Literal(HostTensor),
     Size(Size),
-    /// An elementwise primitive that takes or gives float64, on earlier terms.
-    Apply(Primitive, DType, Vec<usize>),
+    /// It takes or gives float64. The operands are earlier terms.
+    Apply(Function, DType, Vec<usize>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Function {
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    Compare(CompareOp),
+    Select,
+    Cast,
+    Bitcast,
+}
+
+impl Function {
+    pub(crate) fn of(op: &Primitive) -> Option<Function> {
+        Some(match *op {
+            Primitive::Unary(op) => Function::Unary(op),
+            Primitive::Binary(op) => Function::Binary(op),
+            Primitive::Compare(op) => Function::Compare(op),
+            Primitive::Select => Function::Select,
+            Primitive::Cast => Function::Cast,
+            Primitive::Bitcast => Function::Bitcast,
+            _ => return None,
+        })
+    }
 }
 
 /// The last term is its value.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct HostScalar(pub Vec<Term>);
 
 impl HostScalar {
@@ -28,7 +54,7 @@ impl HostScalar {
         for term in &self.0 {
             values.push(match term {
                 Term::Operand(operand) => operands[*operand],
-                Term::Literal(value) => *value,
+                Term::Literal(value) => value.get(0),
                 Term::Size(size) => value_of(size)?.into(),
                 Term::Apply(op, dtype, terms) => {
                     let value = apply(op, &terms.iter().map(|&term| values[term]).collect::<Vec<_>>());
@@ -46,21 +72,21 @@ impl HostScalar {
     }
 }
 
-fn apply(op: &Primitive, operands: &[Scalar]) -> Option<Scalar> {
+fn apply(op: &Function, operands: &[Scalar]) -> Option<Scalar> {
     Some(match (op, operands) {
-        (Primitive::Cast, &[x]) => x,
-        (Primitive::Bitcast, &[Scalar::Int(bits)]) => f64::from_bits(bits as u64).into(),
-        (Primitive::Bitcast, &[x]) => (x.real().to_bits() as i64).into(),
-        (Primitive::Select, &[condition, a, b]) => {
+        (Function::Cast, &[x]) => x,
+        (Function::Bitcast, &[Scalar::Int(bits)]) => f64::from_bits(bits as u64).into(),
+        (Function::Bitcast, &[x]) => (x.real().to_bits() as i64).into(),
+        (Function::Select, &[condition, a, b]) => {
             if condition.is_nonzero() {
                 a
             } else {
                 b
             }
         }
-        (Primitive::Unary(op), &[x]) => unary(*op)?(x.real()).into(),
-        (Primitive::Binary(op), &[a, b]) => binary(*op, a.real(), b.real())?.into(),
-        (Primitive::Compare(op), &[a, b]) => Scalar::Bool(match op {
+        (Function::Unary(op), &[x]) => unary(*op)?(x.real()).into(),
+        (Function::Binary(op), &[a, b]) => binary(*op, a.real(), b.real())?.into(),
+        (Function::Compare(op), &[a, b]) => Scalar::Bool(match op {
             CompareOp::Eq => a.real() == b.real(),
             CompareOp::Ne => a.real() != b.real(),
             CompareOp::Lt => a.real() < b.real(),

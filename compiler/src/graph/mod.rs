@@ -15,9 +15,10 @@ use std::sync::Arc;
 
 pub(crate) use build::{Builder, Value};
 pub(crate) use formulas::formula;
-pub(crate) use host_scalar::{HostScalar, Term};
+pub(crate) use host_scalar::{Function, HostScalar, Term};
 pub(crate) use primitive::{BinaryOp, Combine, CompareOp, ConvAxis, Primitive, UnaryOp, VendorOp};
 pub(crate) use reads::{Read, Reads};
+use serde::{Deserialize, Serialize};
 use tensorcert_program::{DType, Fault, HostTensor};
 pub(crate) use view::{View, ViewStep};
 
@@ -36,7 +37,7 @@ pub(crate) struct Node {
 }
 
 /// What the caller passes for one argument. A Python number is a 0-d tensor.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Input {
     pub name: String,
     pub dtype: DType,
@@ -58,14 +59,14 @@ pub(crate) struct Output {
     pub dtype: DType,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Condition {
     Zero(Size),
     Nonnegative(Size),
 }
 
 /// A fact about sizes that the graph relies on, checked as soon as they are known.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Guard {
     pub condition: Condition,
     pub otherwise: Fault,
@@ -101,6 +102,10 @@ impl Graph {
     /// The nodes whose values leave the graph.
     pub(crate) fn results(&self) -> impl Iterator<Item = NodeId> {
         self.outputs.iter().map(|output| output.node).chain(self.mutations.iter().map(|&(_, node)| node))
+    }
+
+    pub(crate) fn reads_constant(&self, position: usize) -> bool {
+        self.nodes.iter().any(|node| node.op == Primitive::Constant(position))
     }
 
     /// The node that `id` is a view of, through any number of views.

@@ -3,6 +3,7 @@
 //! Operands of elementwise primitives have one shape and, but for a condition, one dtype. The half
 //! types are only moved and cast: arithmetic on them happens in float32.
 
+use serde::{Deserialize, Serialize};
 use tensorcert_program::{DType, Scalar};
 
 use super::{HostScalar, View, ViewStep};
@@ -126,7 +127,7 @@ impl Primitive {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum UnaryOp {
     Neg,
     Abs,
@@ -172,7 +173,7 @@ impl UnaryOp {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum BinaryOp {
     /// Integer arithmetic wraps.
     Add,
@@ -207,7 +208,7 @@ impl BinaryOp {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum CompareOp {
     Eq,
     Ne,

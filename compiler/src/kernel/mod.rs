@@ -5,9 +5,11 @@ mod code;
 mod halves;
 mod listing;
 mod merge_loops;
+mod shape;
 pub(crate) mod source;
 mod verify;
 
+pub(crate) use shape::KernelShape;
 use tensorcert_program::{DType, Scalar};
 
 use crate::graph::{BinaryOp, CompareOp, UnaryOp};
@@ -160,18 +162,6 @@ impl Type {
 }
 
 impl Kernel {
-    /// The threads in each block of a launch on a GPU.
-    pub(crate) fn block_size(&self) -> u32 {
-        self.threads.unwrap_or(if self.grid.is_empty() { 1 } else { 256 }) as u32
-    }
-
-    /// The blocks of a launch on a GPU, for these extents of the grid. They stride over what is left.
-    pub(crate) fn blocks(&self, grid: &[usize]) -> u32 {
-        const ENOUGH_TO_FILL_A_CARD: usize = 2048;
-        let items_each = if self.threads.is_some() { 1 } else { self.block_size() as usize };
-        grid.iter().product::<usize>().div_ceil(items_each).min(ENOUGH_TO_FILL_A_CARD) as u32
-    }
-
     pub(crate) fn tiles(&self) -> Vec<&Tile> {
         fn find(block: &[Statement]) -> Vec<&Tile> {
             let within = block.iter().flat_map(|statement| match statement {

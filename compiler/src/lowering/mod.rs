@@ -59,7 +59,7 @@ fn signature(program: &Program) -> Result<Graph, Fault> {
     };
     let input = |(name, declared): &(String, InputType)| {
         let (dtype, shape, strides) = match declared {
-            InputType::Number(kind) => (numbers::dtype_of(*kind), Vec::new(), Vec::new()),
+            InputType::Number(kind) => (kind.widest_dtype(), Vec::new(), Vec::new()),
             InputType::Tensor { dtype, shape, layout } => {
                 let shape: Option<Vec<Size>> = shape.iter().map(size).collect();
                 let shape = (shape.filter(|shape| shape.len() >= layout.minimum_rank()))

@@ -15,22 +15,13 @@ pub(crate) enum Number<'g> {
     Value(Value<'g>),
 }
 
-pub(super) fn dtype_of(kind: Kind) -> DType {
-    match kind {
-        Kind::Bool => DType::Bool,
-        Kind::Int => DType::Int64,
-        Kind::Float => DType::Float64,
-        Kind::Complex => DType::Complex128,
-    }
-}
-
 impl<'g> Number<'g> {
     pub(crate) fn of_size(size: Size) -> Self {
         size.constant().map_or(Number::Size(size), |value| Number::Known(value.into()))
     }
 
     pub(crate) fn of_element(element: Value<'g>) -> Self {
-        Number::Value(element.detached().reshape(&[]).cast(dtype_of(element.dtype().kind())))
+        Number::Value(element.detached().reshape(&[]).cast(element.dtype().kind().widest_dtype()))
     }
 
     pub(crate) fn kind(&self) -> Kind {
@@ -86,7 +77,7 @@ pub(super) fn apply<'g>(builder: &'g Builder, name: &str, operands: &[Number<'g>
         "pow" if operands[1].known().is_some_and(|exponent| exponent.real() < 0.0) => kind.max(Kind::Float),
         _ => kind.max(Kind::Int),
     };
-    let values: Vec<Value> = operands.iter().map(|operand| operand.value(builder, dtype_of(kind))).collect();
+    let values: Vec<Value> = operands.iter().map(|operand| operand.value(builder, kind.widest_dtype())).collect();
     // A negative power of an integer is a float, so the exponent's sign must be known.
     if name == "pow" && kind == Kind::Int && operands[1].is_symbolic_integer() && operands[1].size().is_nonnegative() {
         return Ok(Number::Value(integer_power(values[0], values[1])));

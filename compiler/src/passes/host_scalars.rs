@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use tensorcert_program::{DType, Fault, FaultKind};
+use tensorcert_program::{DType, Fault, FaultKind, HostTensor};
 
 use super::remove_dead_code;
 use super::rewrite::rewrite;
-use crate::graph::{Graph, HostScalar, NodeId, Primitive, Term};
+use crate::graph::{Function, Graph, HostScalar, NodeId, Primitive, Term};
 use crate::size::Size;
 
 /// Replaces each value that is made from float64 scalars alone, if the host `can_read` all that goes into those.
@@ -65,7 +65,7 @@ impl Reader<'_> {
     fn applied(&mut self, id: NodeId) -> Option<usize> {
         let node = &self.graph[id];
         let terms = node.inputs.iter().map(|&input| self.term(input)).collect::<Option<_>>()?;
-        Some(self.add(id, Term::Apply(node.op.clone(), node.dtype, terms)))
+        Some(self.add(id, Term::Apply(Function::of(&node.op)?, node.dtype, terms)))
     }
 
     /// The term for every element of a node. `None` if they may differ.
@@ -75,7 +75,9 @@ impl Reader<'_> {
         let is_given = matches!(graph[graph.under_views(id)].op, Primitive::Input(_) | Primitive::Constant(_));
         match &node.op {
             _ if self.known.contains_key(&id) => Some(self.known[&id]),
-            Primitive::Full(value) => Some(self.add(id, Term::Literal(*value))),
+            Primitive::Full(value) => {
+                Some(self.add(id, Term::Literal(HostTensor::from_values(node.dtype, Vec::new(), [*value]))))
+            }
             Primitive::Size(size) if (self.can_read)(id) => Some(self.add(id, Term::Size(size.clone()))),
             op if op.is_elementwise() && involves_double(graph, id) => self.applied(id),
             _ if is_single(id) && (is_given || !is_double(graph, id)) && (self.can_read)(id) => {

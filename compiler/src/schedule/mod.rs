@@ -8,6 +8,7 @@ mod placement;
 mod plan;
 mod planner;
 mod reinplace;
+mod routine;
 
 pub(crate) use epilogue::Epilogue;
 use epilogue::Refusal;
@@ -15,6 +16,7 @@ pub(crate) use fused::{FusedCode, FusedMatmul, Operation};
 pub(crate) use placement::{BufferId, Placement};
 pub(crate) use plan::{BufferKind, Gemm, Launch, Plan, Step};
 pub(crate) use planner::plan;
+pub(crate) use routine::Routine;
 use tensorcert_program::{CompileOptions, MatmulKernel};
 
 use crate::graph::{Graph, NodeId, Primitive, Read, Reads};

@@ -2,17 +2,18 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use tensorcert_program::DType;
 
 use crate::graph::{Graph, NodeId, Primitive};
 use crate::lowering::strides;
 use crate::size::{Atom, Size};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct BufferId(pub usize);
 
 /// The offset and strides count elements of `dtype`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Placement {
     pub buffer: BufferId,
     pub dtype: DType,

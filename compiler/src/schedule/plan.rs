@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use tensorcert_program::DType;
 
 use super::{BufferId, Placement};
@@ -10,14 +11,14 @@ use crate::graph::{Constant, Guard, HostScalar, Input};
 use crate::kernel::Kernel;
 use crate::size::{Size, Symbol};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum BufferKind {
     Input,
     Constant(usize),
     Temporary { bytes: Size },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Launch {
     pub kernel: usize,
     pub buffers: Vec<BufferId>,
@@ -27,7 +28,7 @@ pub(crate) struct Launch {
 }
 
 /// A batch of matrix products by the device's library. `result` is `left` times `right`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Gemm {
     pub batch: Vec<Size>,
     pub m: Size,
@@ -38,7 +39,7 @@ pub(crate) struct Gemm {
     pub result: Placement,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Step {
     Check(Guard),
     Allocate(BufferId),
@@ -61,7 +62,7 @@ pub(crate) enum Step {
     Assert(Placement, String),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PlannedOutput {
     pub dtype: DType,
     /// With a last size of 2 if `dtype` is complex.

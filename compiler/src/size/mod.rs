@@ -11,15 +11,17 @@ use std::fmt;
 use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// An integer that is fixed during a launch: a dynamic dim, or a value read back from the device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Symbol {
     pub id: usize,
     pub min: i64,
     pub max: i64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Atom {
     Symbol(Symbol),
     /// A kernel's variable, by number, that lies in `0..extent`.
@@ -27,7 +29,7 @@ pub(crate) enum Atom {
     Apply(SizeOp, Size, Size),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum SizeOp {
     /// Rounds down.
     Div,
@@ -37,14 +39,14 @@ pub(crate) enum SizeOp {
     Max,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Term {
     /// Sorted.
     pub factors: Vec<Atom>,
     pub coefficient: i64,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Size(Arc<[Term]>);
 
 impl Size {

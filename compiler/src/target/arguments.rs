@@ -19,7 +19,7 @@ pub(super) struct Arguments<'a> {
     pub buffers: Vec<Buffer>,
 }
 
-fn misuse(problem: String) -> Fault {
+pub(crate) fn misuse(problem: String) -> Fault {
     Fault::internal(format!("the arguments do not fit the compiled model: {problem}"))
 }
 

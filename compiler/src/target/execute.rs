@@ -1,11 +1,12 @@
 //! Runs a plan on any device's runtime.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use tensorcert_program::{Buffer, DType, Fault, FaultKind, HostTensor, RunInputs, RunOutputs, Scalar, TensorRef};
 
 use super::arguments::{Arguments, Sizes};
-use crate::schedule::{BufferId, BufferKind, Gemm, Launch, Placement, Plan, Step};
+use crate::schedule::{BufferId, BufferKind, Gemm, Launch, Placement, Routine, Step};
 
 /// Fresh memory holds this, so that an element that no kernel wrote does not pass for a zero.
 pub(super) const POISON: u8 = 0xa5;
@@ -64,12 +65,17 @@ pub(super) struct KernelCall<'a, M> {
 }
 
 /// A device with a plan's kernels loaded.
-pub(super) trait Runtime {
-    type Memory;
+pub(super) trait Runtime: Send + Sync + 'static {
+    type Memory: Send + Sync;
 
     fn allocate(&self, bytes: usize) -> Result<Self::Memory, Fault>;
 
     fn upload(&self, buffer: Buffer) -> Result<Self::Memory, Fault>;
+
+    /// Memory for a constant, which no kernel writes.
+    fn share(&self, bytes: SharedBytes) -> Result<Self::Memory, Fault> {
+        self.upload(Buffer((*bytes).as_ref().to_vec()))
+    }
 
     /// Gives the memory up, in exchange for its contents.
     fn download(&self, memory: Self::Memory) -> Result<Buffer, Fault>;
@@ -88,7 +94,17 @@ pub(super) trait Runtime {
     }
 }
 
-pub(crate) trait Executable {
+pub(crate) type SharedBytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+/// The data of each of a graph's constants, if it has any.
+pub(crate) type Constants = Vec<Option<SharedBytes>>;
+
+/// Code that is loaded on its device.
+pub(crate) trait Executable: Send + Sync {
+    fn bind(self: Arc<Self>, constants: &Constants) -> Result<Box<dyn Bound>, Fault>;
+}
+
+/// Code with one set of constants.
+pub(crate) trait Bound: Send + Sync {
     fn run(&self, inputs: RunInputs) -> Result<RunOutputs, Fault>;
 
     /// What a report should say of the runs so far.
@@ -97,36 +113,52 @@ pub(crate) trait Executable {
     }
 }
 
-pub(super) struct Loaded<R: Runtime> {
-    plan: Plan,
-    runtime: R,
-    /// For each buffer that is a constant.
-    constants: Vec<Option<R::Memory>>,
+pub(super) fn data_of(constants: &Constants, position: usize) -> Result<SharedBytes, Fault> {
+    constants
+        .get(position)
+        .cloned()
+        .flatten()
+        .ok_or_else(|| Fault::internal(format!("constant {position} has no data")))
 }
 
-impl<R: Runtime> Loaded<R> {
-    pub(super) fn new(mut plan: Plan, runtime: R) -> Result<Self, Fault> {
-        let host = std::mem::take(&mut plan.constants);
-        let upload = |kind: &BufferKind| match kind {
-            BufferKind::Constant(constant) => runtime.upload(host[*constant].tensor.data.clone()).map(Some),
-            _ => Ok(None),
-        };
-        let constants = plan.buffers.iter().map(upload).collect::<Result<_, _>>()?;
-        Ok(Loaded { plan, runtime, constants })
-    }
+struct Loaded<R> {
+    plan: Routine,
+    runtime: R,
+}
+
+pub(super) fn loaded(plan: Routine, runtime: impl Runtime) -> Arc<dyn Executable> {
+    Arc::new(Loaded { plan, runtime })
+}
+
+struct WithConstants<R: Runtime> {
+    /// For each buffer that is a constant.
+    constants: Vec<Option<R::Memory>>,
+    loaded: Arc<Loaded<R>>,
 }
 
 impl<R: Runtime> Executable for Loaded<R> {
+    fn bind(self: Arc<Self>, constants: &Constants) -> Result<Box<dyn Bound>, Fault> {
+        let share = |kind: &BufferKind| match kind {
+            BufferKind::Constant(constant) => self.runtime.share(data_of(constants, *constant)?).map(Some),
+            _ => Ok(None),
+        };
+        let constants = self.plan.buffers.iter().map(share).collect::<Result<_, _>>()?;
+        Ok(Box::new(WithConstants { constants, loaded: self }))
+    }
+}
+
+impl<R: Runtime> Bound for WithConstants<R> {
     fn run(&self, inputs: RunInputs) -> Result<RunOutputs, Fault> {
         let returned = inputs.buffers.len();
         let mut run = Run::start(self, inputs)?;
-        self.plan.steps.iter().try_for_each(|step| run.step(step))?;
+        self.loaded.plan.steps.iter().try_for_each(|step| run.step(step))?;
         run.finish(returned)
     }
 }
 
 struct Run<'a, R: Runtime> {
     loaded: &'a Loaded<R>,
+    constants: &'a [Option<R::Memory>],
     sizes: Sizes<'a>,
     /// The caller's buffers come first.
     memories: Vec<Option<R::Memory>>,
@@ -135,7 +167,7 @@ struct Run<'a, R: Runtime> {
 }
 
 impl<'a, R: Runtime> Run<'a, R> {
-    fn start(loaded: &'a Loaded<R>, inputs: RunInputs) -> Result<Self, Fault> {
+    fn start(WithConstants { constants, loaded }: &'a WithConstants<R>, inputs: RunInputs) -> Result<Self, Fault> {
         let plan = &loaded.plan;
         let Arguments { sizes, tensors, buffers } = Arguments::check(&plan.symbols, &plan.inputs, inputs)?;
         let place = |tensor: &TensorRef| {
@@ -145,7 +177,7 @@ impl<'a, R: Runtime> Run<'a, R> {
         places.resize(plan.buffers.len(), (0, 0..usize::MAX));
         let memories =
             buffers.into_iter().map(|buffer| loaded.runtime.upload(buffer).map(Some)).collect::<Result<_, _>>()?;
-        Ok(Run { loaded, sizes, memories, places })
+        Ok(Run { loaded, constants, sizes, memories, places })
     }
 
     fn keep(&mut self, buffer: BufferId, memory: R::Memory) {
@@ -155,7 +187,7 @@ impl<'a, R: Runtime> Run<'a, R> {
 
     fn start_of(&self, buffer: BufferId) -> Address<'_, R::Memory> {
         let (memory, Range { start: byte_offset, end: byte_end }) = self.places[buffer.0];
-        let memory = self.loaded.constants[buffer.0].as_ref().or_else(|| self.memories[memory].as_ref());
+        let memory = self.constants[buffer.0].as_ref().or_else(|| self.memories[memory].as_ref());
         Address { memory: memory.expect("a buffer is used while it is allocated"), byte_offset, byte_end }
     }
 
@@ -215,9 +247,8 @@ impl<'a, R: Runtime> Run<'a, R> {
         let sizes: Vec<i64> =
             launch.sizes.iter().map(|&symbol| self.sizes.value(&symbol.into())).collect::<Result<_, _>>()?;
         let loops = self.loaded.plan.kernels[launch.kernel].grid.iter();
-        let grid = loops.map(|counter| {
-            counter.extent.evaluate(&|symbol| Some(sizes[symbol.id])).map(|extent| extent.max(0) as usize)
-        });
+        let grid =
+            loops.map(|extent| extent.evaluate(&|symbol| Some(sizes[symbol.id])).map(|extent| extent.max(0) as usize));
         let grid = grid
             .collect::<Option<_>>()
             .ok_or_else(|| Fault::new(FaultKind::OutOfMemory, "a launch is past 64 bits"))?;

@@ -3,7 +3,7 @@
 mod arguments;
 mod cache;
 mod capabilities;
-mod cpu;
+pub(crate) mod cpu;
 mod cuda;
 mod execute;
 mod host;
@@ -11,14 +11,26 @@ mod metal;
 pub(crate) mod npu;
 mod simulator;
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub(crate) use arguments::misuse;
 pub use cache::Cache;
 pub(crate) use capabilities::{Capabilities, FusedLibrary, GpuLimits, MatmulLibrary};
 pub use cuda::use_cuda_toolkit;
-pub(crate) use execute::Executable;
+pub(crate) use execute::{Bound, Constants, Executable, SharedBytes};
+pub(crate) use host::{C, open_library};
 pub use npu::{Npu, use_onnx_runtime};
 use tensorcert_program::{Fault, Relaxations};
 
-use crate::schedule::Plan;
+use crate::schedule::{Plan, Routine};
+
+/// By name.
+pub(crate) type Files = BTreeMap<String, Vec<u8>>;
+
+fn file<'a>(files: &'a Files, name: &str) -> Result<&'a [u8], Fault> {
+    files.get(name).map(Vec::as_slice).ok_or_else(|| Fault::internal(format!("its device code lacks `{name}`")))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -64,7 +76,11 @@ pub(crate) trait Device {
     /// Sends the source through the device's real compiler, which needs no device. Gives what else it checked.
     fn check(&self, plan: &Plan, source: &str, cache: &Cache) -> Result<Vec<String>, Fault>;
 
-    fn load(&self, plan: Plan, source: &str, cache: &Cache) -> Result<Box<dyn Executable>, Fault>;
+    /// The device code. With `chips` it is for a package, and without for this machine alone.
+    fn build(&self, plan: &Plan, source: &str, chips: Option<&[String]>, cache: &Cache) -> Result<Files, Fault>;
+
+    /// It needs no compiler but the device's own.
+    fn load(&self, routine: Routine, files: &Files) -> Result<Arc<dyn Executable>, Fault>;
 
     /// Changes whenever the speed of its code may.
     fn fingerprint(&self) -> Result<String, Fault>;
@@ -78,6 +94,30 @@ pub(crate) trait Device {
 }
 
 impl Target {
+    /// Reads a name that `--device` takes.
+    pub fn parse(name: &str) -> Result<Target, String> {
+        Ok(match (name, name.strip_prefix("cuda:").and_then(|number| number.parse().ok())) {
+            ("cpu", _) => Target::Cpu,
+            ("cuda", _) => Target::Cuda(0),
+            (_, Some(card)) => Target::Cuda(card),
+            ("cuda-sim", _) => Target::CudaSimulator,
+            ("mps", _) => Target::Metal,
+            ("mps-sim", _) => Target::MetalSimulator,
+            // A process names a few devices.
+            _ if name.starts_with("npu") => Target::Npu(Npu::parse(name.to_owned().leak())?),
+            _ => return Err(format!("there is no device `{name}`")),
+        })
+    }
+
+    /// Targets of one kind take the same packages.
+    pub(crate) fn package_kind(self) -> &'static str {
+        match self {
+            Target::CudaSimulator => "cuda-sim",
+            Target::MetalSimulator => "mps-sim",
+            _ => self.family(),
+        }
+    }
+
     /// What `requires.devices` calls it.
     pub fn family(self) -> &'static str {
         match self {

@@ -1,10 +1,11 @@
 //! The built-in compiler as a backend.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use tensorcert_compiler::{Cache, Compiled, Npu, Target, use_cuda_toolkit, use_onnx_runtime};
-use tensorcert_program::{Fault, FaultKind, Program, RunInputs, RunOutputs};
+use tensorcert_program::{ConstantSet, Fault, FaultKind, HostTensor, Mode, Program, RunInputs, RunOutputs};
 
 use super::{Backend, BackendError, CompiledModel, Description, Device, Listings, Opener, Settings};
 
@@ -28,12 +29,10 @@ pub(super) const DEVICES: [Device; 7] = [
 /// `cuda:N`, or an NPU with a provider or options. `None` for any other name.
 pub(super) fn with_details(name: &str) -> Option<Result<Device, String>> {
     // A process names a few devices, once.
-    if name.starts_with("npu") {
-        let name = name.to_owned().leak();
-        return Some(Npu::parse(name).map(|npu| builtin(name, Target::Npu(npu))));
+    match Target::parse(name) {
+        Ok(target @ Target::Cuda(number)) => Some(Ok(builtin(format!("cuda:{number}").leak(), target))),
+        parsed => name.starts_with("npu").then(|| parsed.map(|target| builtin(name.to_owned().leak(), target))),
     }
-    let number = name.strip_prefix("cuda:")?.parse().ok()?;
-    Some(Ok(builtin(format!("cuda:{number}").leak(), Target::Cuda(number))))
 }
 
 struct Builtin {
@@ -42,10 +41,18 @@ struct Builtin {
     description: Description,
 }
 
-/// The path that `variable` names, else the one that `ci/setup` installed.
-fn tool(variable: &str, installed: &str) -> PathBuf {
-    let named = std::env::var_os(variable).filter(|folder| !folder.is_empty());
-    named.map_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join("../.deps").join(installed), PathBuf::from)
+/// Each is where its variable says, or else where `ci/setup` installed it.
+pub(crate) fn use_installed_tools() {
+    let named = |variable| std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let installed = |name| Path::new(env!("CARGO_MANIFEST_DIR")).join("../.deps").join(name);
+    let tool = |variable, name| named(variable).unwrap_or_else(|| installed(name));
+    use_cuda_toolkit(tool("TENSORCERT_CUDA_HOME", "cuda"), tool("TENSORCERT_CUTLASS", "cutlass"));
+    // Away from its checkout, the binary leaves the search to the system's loader.
+    if let Some(library) =
+        named("TENSORCERT_ONNXRUNTIME").or(Some(installed("onnxruntime")).filter(|path| path.exists()))
+    {
+        use_onnx_runtime(library);
+    }
 }
 
 pub(super) fn open(target: Target, settings: &Settings) -> Result<Box<dyn Backend>, BackendError> {
@@ -54,8 +61,7 @@ pub(super) fn open(target: Target, settings: &Settings) -> Result<Box<dyn Backen
 
 impl Builtin {
     fn new(target: Target, settings: &Settings) -> Result<Builtin, BackendError> {
-        use_cuda_toolkit(tool("TENSORCERT_CUDA_HOME", "cuda"), tool("TENSORCERT_CUTLASS", "cutlass"));
-        use_onnx_runtime(tool("TENSORCERT_ONNXRUNTIME", "onnxruntime"));
+        use_installed_tools();
         if target.is_simulator() && settings.require_hardware {
             return Err(BackendError::Failed("it is a simulator, and hardware is required".to_owned()));
         }
@@ -101,7 +107,23 @@ impl Backend for Builtin {
     }
 
     fn compile_only(&mut self, program: &Program) -> Result<Vec<String>, BackendError> {
-        tensorcert_compiler::compile_only(program, self.target, &self.cache).map_err(error)
+        let mut notes = tensorcert_compiler::compile_only(program, self.target, &self.cache).map_err(error)?;
+        if program.options.mode == Mode::Aot {
+            tensorcert_compiler::package(program, self.target, &[], &self.cache, &mut std::io::sink())
+                .map_err(error)?;
+            notes.push("it was built as a package".to_owned());
+        }
+        Ok(notes)
+    }
+
+    fn package(&mut self, program: &Program, path: &Path) -> Result<(), BackendError> {
+        let mut file =
+            File::create(path).map_err(|error| BackendError::Failed(format!("cannot write the package: {error}")))?;
+        tensorcert_compiler::package(program, self.target, &[], &self.cache, &mut file).map_err(error)
+    }
+
+    fn load(&mut self, path: &Path) -> Result<Box<dyn CompiledModel>, BackendError> {
+        Ok(Box::new(Compiled::load(path, Some(self.target)).map_err(error)?))
     }
 
     fn list(&mut self, program: &Program) -> Result<Listings, BackendError> {
@@ -123,7 +145,16 @@ impl CompiledModel for Compiled {
     }
 
     fn counters(&self) -> BTreeMap<String, u64> {
-        Compiled::counters(self).iter().map(|(&name, &count)| (name.to_owned(), count)).collect()
+        self.description().counters.clone()
+    }
+
+    fn update(&mut self, set: ConstantSet, constants: Vec<(String, HostTensor)>) -> Result<(), BackendError> {
+        Compiled::update(self, set, constants.into_iter().map(|(name, value)| (name, value.into())).collect())
+            .map_err(error)
+    }
+
+    fn swap(&mut self) -> Result<(), BackendError> {
+        Compiled::swap(self).map_err(error)
     }
 
     fn notes(&self) -> Vec<String> {

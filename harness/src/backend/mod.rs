@@ -7,12 +7,15 @@ mod builtin;
 pub(crate) mod protocol;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use builtin::CPU;
+pub(crate) use builtin::use_installed_tools;
 use serde::{Deserialize, Serialize};
 use tensorcert_compiler::Target;
-pub use tensorcert_program::{Argument, Buffer, DType, Program, Relaxations, RunInputs, RunOutputs, Scalar, TensorRef};
+pub use tensorcert_program::{
+    Argument, Buffer, ConstantSet, DType, HostTensor, Program, Relaxations, RunInputs, RunOutputs, Scalar, TensorRef,
+};
 
 /// A backend under the name that `--device` takes.
 #[derive(Clone, Copy)]
@@ -70,6 +73,15 @@ pub trait Backend {
         self.compile(program).map(|model| model.notes())
     }
 
+    /// Compiles into a file, for `mode: aot`. Another process loads it.
+    fn package(&mut self, _program: &Program, _path: &Path) -> Result<(), BackendError> {
+        Err(BackendError::Unsupported("it makes no packages".to_owned()))
+    }
+
+    fn load(&mut self, _path: &Path) -> Result<Box<dyn CompiledModel>, BackendError> {
+        Err(BackendError::Failed("it cannot load the package that it made".to_owned()))
+    }
+
     /// The texts that `expect.graph` and `expect.code` check. One that is left out is not checked.
     fn list(&mut self, _program: &Program) -> Result<Listings, BackendError> {
         Ok(Listings::default())
@@ -88,6 +100,16 @@ pub struct Listings {
 /// Dropping it releases it.
 pub trait CompiledModel {
     fn run(&mut self, inputs: RunInputs) -> Result<RunOutputs, BackendError>;
+
+    /// The inactive set starts as a copy of the active one.
+    fn update(&mut self, _set: ConstantSet, _constants: Vec<(String, HostTensor)>) -> Result<(), BackendError> {
+        Err(BackendError::Unsupported("it cannot update constants".to_owned()))
+    }
+
+    /// Exchanges the sets of constants.
+    fn swap(&mut self) -> Result<(), BackendError> {
+        Err(BackendError::Unsupported("it has one set of constants".to_owned()))
+    }
 
     /// The facts that `expect.counters` checks. One that is left out is not checked.
     fn counters(&self) -> BTreeMap<String, u64> {

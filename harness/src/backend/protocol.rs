@@ -1,19 +1,21 @@
 //! The backend interface as messages, and the worker that answers them.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backend, BackendError, CompiledModel, Description, Device, Listings, Program, RunInputs, RunOutputs, Settings,
+    Backend, BackendError, CompiledModel, ConstantSet, Description, Device, HostTensor, Listings, Program, RunInputs,
+    RunOutputs, Settings,
 };
 
 /// Makes an executable serve the device named after it.
 pub(crate) const WORKER_FLAG: &str = "--serve-device";
 
 /// A worker holds one compiled model at a time.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Request {
     Describe(Settings),
     Compile(Program),
@@ -21,12 +23,16 @@ pub(crate) enum Request {
     Release,
     List(Program),
     CompileOnly(Program),
+    Package(Program, PathBuf),
+    Load(PathBuf),
+    Update(ConstantSet, Vec<(String, HostTensor)>),
+    Swap,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Reply {
     Described(Description),
-    Compiled,
+    Done,
     Ran(RunOutputs),
     /// With the model's counters and notes.
     Released(BTreeMap<String, u64>, Vec<String>),
@@ -45,11 +51,23 @@ pub(crate) fn serve(device: Device) -> ExitCode {
             Request::Compile(program) => {
                 model = None;
                 model = Some(backend.as_mut().ok_or_else(out_of_order)?.compile(&program)?);
-                Reply::Compiled
+                Reply::Done
             }
             Request::CompileOnly(program) => {
                 Reply::CompiledOnly(backend.as_mut().ok_or_else(out_of_order)?.compile_only(&program)?)
             }
+            Request::Package(program, path) => {
+                backend.as_mut().ok_or_else(out_of_order)?.package(&program, &path).map(|()| Reply::Done)?
+            }
+            Request::Load(path) => {
+                model = None;
+                model = Some(backend.as_mut().ok_or_else(out_of_order)?.load(&path)?);
+                Reply::Done
+            }
+            Request::Update(set, constants) => {
+                model.as_mut().ok_or_else(out_of_order)?.update(set, constants).map(|()| Reply::Done)?
+            }
+            Request::Swap => model.as_mut().ok_or_else(out_of_order)?.swap().map(|()| Reply::Done)?,
             Request::Run(inputs) => Reply::Ran(model.as_mut().ok_or_else(out_of_order)?.run(inputs)?),
             Request::List(program) => Reply::Listed(backend.as_mut().ok_or_else(out_of_order)?.list(&program)?),
             Request::Release => {

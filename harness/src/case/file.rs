@@ -2,27 +2,38 @@
 //! large matrix costs little memory.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use tensorcert_program::VendorOps;
 
 use super::fields::Fields;
+use super::folder::Folder;
 use super::matrix::Matrix;
 use super::reader::{self, CASE_KEYS};
 use super::yaml::{self, Node, Position, Problem, Read};
 use super::{Case, operators};
+use crate::bundle::Bundle;
 
 pub(super) const FILE_KEYS: &[&str] = &["version", "operators", "cases"];
 const FORMAT_VERSION: usize = 1;
 const MAX_CASES: usize = 1_000_000;
 
+/// What the cases of one file share.
+pub(crate) struct CaseFile {
+    /// Of the file, or of the bundle that holds it.
+    path: PathBuf,
+    pub label: String,
+    pub text: String,
+    pub folder: Folder,
+    pub(super) vendor_ops: VendorOps,
+}
+
 struct Template {
-    path: Arc<Path>,
+    file: Arc<CaseFile>,
     node: Node,
     matrix: Matrix,
-    vendor_ops: Arc<VendorOps>,
 }
 
 /// A case that has been found valid.
@@ -36,7 +47,11 @@ pub(crate) struct CaseRef {
 
 impl CaseRef {
     pub(crate) fn path(&self) -> &Path {
-        &self.template.path
+        &self.template.file.path
+    }
+
+    pub(crate) fn file(&self) -> &CaseFile {
+        &self.template.file
     }
 
     pub(super) fn position(&self) -> Position {
@@ -44,12 +59,8 @@ impl CaseRef {
     }
 
     pub(crate) fn read(&self) -> Case {
-        let Template { node, matrix, vendor_ops, .. } = &*self.template;
-        reader::read(node, matrix.bindings(self.combination), vendor_ops).expect("it was read before")
-    }
-
-    pub(super) fn vendor_ops(&self) -> &VendorOps {
-        &self.template.vendor_ops
+        let Template { node, matrix, file } = &*self.template;
+        reader::read(node, matrix.bindings(self.combination), file).expect("it was read before")
     }
 }
 
@@ -67,20 +78,46 @@ pub(super) fn label(path: &Path) -> String {
 
 /// All its cases, or the first problem of each case that has one.
 pub(super) fn read(path: &Path) -> Result<Vec<CaseRef>, Vec<Problem>> {
+    let at_start = |message| vec![Problem { at: Position::START, message }];
+    if Bundle::is_one(path) {
+        return read_bundle(path).map_err(|why| at_start(format!("cannot use the bundle: {why}")));
+    }
     parse(path, &yaml::read_text(path).map_err(|problem| vec![problem])?)
 }
 
+/// The cases that were recorded, which may be a part of its files'.
+fn read_bundle(path: &Path) -> Result<Vec<CaseRef>, String> {
+    let (bundle, mut cases) = (Arc::new(Bundle::open(path)?), Vec::new());
+    for (number, source) in bundle.manifest.sources.iter().enumerate() {
+        let all = cases_in(
+            path,
+            source.label.clone(),
+            &bundle.text_of(number)?,
+            Folder::of(path, Some((bundle.clone(), number))),
+        );
+        let all = all.map_err(|problems| {
+            format!("in `{}`, line {}: {}", source.label, problems[0].at.line, problems[0].message)
+        })?;
+        cases.extend(all.into_iter().filter(|case| bundle.manifest.cases.contains_key(&case.id)));
+    }
+    let found: HashSet<&String> = cases.iter().map(|case| &case.id).collect();
+    match bundle.manifest.cases.keys().find(|id| !found.contains(id)) {
+        Some(id) => Err(format!("none of its files has the case `{id}`")),
+        None => Ok(cases),
+    }
+}
+
 pub(super) fn parse(path: &Path, text: &str) -> Result<Vec<CaseRef>, Vec<Problem>> {
-    cases_in(path, text).map_err(|problems| {
+    cases_in(path, label(path), text, Folder::of(path, None)).map_err(|problems| {
         let lines: Vec<&str> = text.split('\n').collect();
         problems.into_iter().map(|problem| problem.located(&lines)).collect()
     })
 }
 
-fn cases_in(path: &Path, text: &str) -> Result<Vec<CaseRef>, Vec<Problem>> {
+fn cases_in(path: &Path, label: String, text: &str, folder: Folder) -> Result<Vec<CaseRef>, Vec<Problem>> {
     let (nodes, vendor_ops) =
-        yaml::parse(text).and_then(|root| contents(&root, path)).map_err(|problem| vec![problem])?;
-    let (path, label): (Arc<Path>, _) = (path.into(), label(path));
+        yaml::parse(text).and_then(|root| contents(&root, &folder)).map_err(|problem| vec![problem])?;
+    let file = Arc::new(CaseFile { path: path.to_owned(), label, text: text.to_owned(), folder, vendor_ops });
     let (mut names, mut total) = (HashSet::new(), 0);
     let mut template = |node: Node| {
         let fields = Fields::new(&node, "a case", CASE_KEYS)?;
@@ -90,7 +127,7 @@ fn cases_in(path: &Path, text: &str) -> Result<Vec<CaseRef>, Vec<Problem>> {
         }
         let matrix = fields.read("matrix", Matrix::read)?.unwrap_or_default();
         total += if total <= MAX_CASES { matrix.combinations().count() } else { 0 };
-        Ok(Arc::new(Template { path: path.clone(), node, matrix, vendor_ops: vendor_ops.clone() }))
+        Ok(Arc::new(Template { file: file.clone(), node, matrix }))
     };
     let templates: Vec<Read<_>> = nodes.into_iter().map(&mut template).collect();
     if total > MAX_CASES {
@@ -99,8 +136,7 @@ fn cases_in(path: &Path, text: &str) -> Result<Vec<CaseRef>, Vec<Problem>> {
             message: "the file has more than the limit of 1,000,000 cases".into(),
         }]);
     }
-    let expanded: Vec<Read<Vec<CaseRef>>> =
-        templates.into_par_iter().map(|template| expand(&template?, &label)).collect();
+    let expanded: Vec<Read<Vec<CaseRef>>> = templates.into_par_iter().map(|template| expand(&template?)).collect();
     let problems: Vec<Problem> = expanded.iter().filter_map(|cases| cases.as_ref().err().cloned()).collect();
     if problems.is_empty() { Ok(expanded.into_iter().flatten().flatten().collect()) } else { Err(problems) }
 }
@@ -116,17 +152,18 @@ pub(super) fn require_version(root: &Node) -> Read<()> {
     Ok(())
 }
 
-fn contents(root: &Node, path: &Path) -> Read<(Vec<Node>, Arc<VendorOps>)> {
+fn contents(root: &Node, folder: &Folder) -> Read<(Vec<Node>, VendorOps)> {
     require_version(root)?;
     let fields = Fields::allowing(root, "a case file", FILE_KEYS, |key| key.starts_with("x-"))?;
-    let vendor_ops = operators::read(fields.get("operators"), path)?;
+    let vendor_ops = operators::read(fields.get("operators"), folder)?;
     // A file of declarations may lie among the case files that use it.
     let only_declares = fields.get("operators").is_some() && fields.get("cases").is_none();
     let cases = if only_declares { &[] } else { fields.required("cases")?.list()? };
-    Ok((cases.to_vec(), vendor_ops.into()))
+    Ok((cases.to_vec(), vendor_ops))
 }
 
-fn expand(template: &Arc<Template>, label: &str) -> Read<Vec<CaseRef>> {
+fn expand(template: &Arc<Template>) -> Read<Vec<CaseRef>> {
+    let label = &template.file.label;
     let case = |combination| {
         let bindings = template.matrix.bindings(combination);
         let values: Vec<String> = bindings.iter().map(|(name, value)| format!("{name}={value}")).collect();
@@ -134,11 +171,9 @@ fn expand(template: &Arc<Template>, label: &str) -> Read<Vec<CaseRef>> {
         let suffix =
             if values.is_empty() { String::new() } else { format!("[{}]", values.join(",").replace('\n', "\\n")) };
         let Case { name, tags, .. } =
-            reader::read(&template.node, bindings, &template.vendor_ops).map_err(|problem| {
-                match suffix.is_empty() {
-                    true => problem,
-                    false => Problem { message: format!("{} (with {suffix})", problem.message), ..problem },
-                }
+            reader::read(&template.node, bindings, &template.file).map_err(|problem| match suffix.is_empty() {
+                true => problem,
+                false => Problem { message: format!("{} (with {suffix})", problem.message), ..problem },
             })?;
         Ok(CaseRef { id: format!("{label}::{name}{suffix}"), tags, template: template.clone(), combination })
     };

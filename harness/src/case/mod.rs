@@ -1,14 +1,17 @@
 //! Case files: reading them, expanding their matrices, and making their data.
 
+mod cover;
 mod data;
 mod dims;
 mod expect;
 mod fields;
 mod file;
+mod folder;
 mod matrix;
 mod operators;
 mod options;
 mod reader;
+mod steps;
 mod substitution;
 mod suite;
 mod tensor;
@@ -16,13 +19,17 @@ mod tensor;
 mod tests;
 mod yaml;
 
+pub(crate) use cover::covering;
 pub(crate) use data::cotangent_pattern;
 pub(crate) use expect::Expect;
 pub(crate) use file::CaseRef;
+pub(crate) use options::Override;
+pub(crate) use steps::{Run, Step};
 pub(crate) use suite::{Selection, Suite};
 pub(crate) use tensor::TensorSpec;
 use tensorcert_program::{
-    COTANGENT_PATTERN, CompileOptions, DType, Declaration, Dim, Gradients, InputType, Layout, Program, Scalar,
+    COTANGENT_PATTERN, CompileOptions, DType, Declaration, Dim, Gradients, HostTensor, InputType, Layout, Program,
+    Scalar,
 };
 
 /// One combination of a case's matrix.
@@ -33,6 +40,10 @@ pub(crate) struct Case {
     pub dims: Vec<Dim>,
     /// The values of the dims in each run.
     pub runs: Vec<Vec<usize>>,
+    /// A run for each of `runs`, and whatever the case does between them.
+    pub steps: Vec<Step>,
+    /// Whether those are written out.
+    pub has_steps: bool,
     pub inputs: Vec<(String, Input)>,
     pub constants: Vec<(String, TensorSpec)>,
     pub model: String,
@@ -67,6 +78,11 @@ pub(crate) struct Requires {
 }
 
 impl Case {
+    pub(crate) fn with(mut self, overrides: &[Override]) -> Case {
+        overrides.iter().for_each(|change| change.apply(&mut self.options));
+        self
+    }
+
     pub(crate) fn input_tensors(&self) -> impl Iterator<Item = &TensorSpec> {
         self.inputs.iter().filter_map(|(_, input)| if let Input::Tensor(spec) = input { Some(spec) } else { None })
     }
@@ -80,6 +96,10 @@ impl Case {
 
     /// What a backend compiles. This makes the constants' data.
     pub(crate) fn program(&self, seed: u64) -> Program {
+        self.program_with(self.constants.iter().map(|(name, spec)| spec.generate(name, seed, &[])).collect())
+    }
+
+    pub(crate) fn program_with(&self, constants: Vec<HostTensor>) -> Program {
         let input_type = |input: &Input| match input {
             Input::Number(value) => InputType::Number(value.kind()),
             Input::Tensor(spec) => {
@@ -103,11 +123,7 @@ impl Case {
             model: self.model.clone(),
             operators: self.operators.clone(),
             dims: self.dims.clone(),
-            constants: self
-                .constants
-                .iter()
-                .map(|(name, spec)| (name.clone(), spec.generate(name, seed, &[])))
-                .collect(),
+            constants: self.constants.iter().map(|(name, _)| name.clone()).zip(constants).collect(),
             probes: Vec::new(),
         }
     }

@@ -1,12 +1,12 @@
 //! The key `operators`: declarations of vendors' operators, inline or in files of their own.
 
-use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
 use tensorcert_program::{Declaration, DeclarationPart, DeclaredBody, VendorOps};
 
 use super::fields::{Fields, words};
 use super::file::require_version;
+use super::folder::Folder;
 use super::reader::offset_of;
 use super::yaml::{self, Node, Problem, Read};
 
@@ -20,12 +20,12 @@ pub(super) static SHIPPED: LazyLock<VendorOps> = LazyLock::new(|| {
     scope
 });
 
-/// The shipped operators, and those that the case file at `path` brings in.
-pub(super) fn read(node: Option<&Node>, path: &Path) -> Read<VendorOps> {
+/// The shipped operators, and those that a case file brings in.
+pub(super) fn read(node: Option<&Node>, folder: &Folder) -> Read<VendorOps> {
     let mut scope = SHIPPED.clone();
     for entry in node.map_or(&[][..], one_or_many) {
         match entry.as_text() {
-            Some(relative) => import(&below(path, relative).or_else(|why| entry.refuse(why))?, entry, &mut scope)?,
+            Some(relative) => import(folder, relative, entry, &mut scope)?,
             None => declare(entry, &mut scope)?,
         }
     }
@@ -36,25 +36,14 @@ fn one_or_many(node: &Node) -> &[Node] {
     node.list().unwrap_or(std::slice::from_ref(node))
 }
 
-/// A case file may come from anywhere, so it reads nothing outside its own folder, not even through a link.
-fn below(case_file: &Path, relative: &str) -> Result<PathBuf, String> {
-    let outside = || format!("`{relative}` is not below the folder of this file");
-    if !Path::new(relative).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-        return Err(outside());
-    }
-    let folder = case_file.parent().unwrap_or(Path::new(""));
-    let resolved = |path: PathBuf| path.canonicalize().map_err(|error| format!("cannot read `{relative}`: {error}"));
-    let is_below = resolved(folder.join(relative))?.starts_with(resolved(folder.join("."))?);
-    if is_below { Ok(folder.join(relative)) } else { Err(outside()) }
-}
-
 /// A problem is reported at `entry`, with its own place in the message.
-fn import(path: &Path, entry: &Node, scope: &mut VendorOps) -> Read<()> {
-    let declared = yaml::read_text(path).and_then(|text| {
-        declare_file(&text, scope).map_err(|problem| problem.located(&text.split('\n').collect::<Vec<_>>()))
-    });
+fn import(folder: &Folder, relative: &str, entry: &Node, scope: &mut VendorOps) -> Read<()> {
+    let declared = yaml::text_of(folder.read(relative, yaml::MAX_FILE_BYTES).or_else(|why| entry.refuse(why))?)
+        .and_then(|text| {
+            declare_file(&text, scope).map_err(|problem| problem.located(&text.split('\n').collect::<Vec<_>>()))
+        });
     declared.or_else(|Problem { at, message }| {
-        entry.refuse(format!("in {}:{}:{}: {message}", path.display(), at.line, at.column))
+        entry.refuse(format!("in {}:{}:{}: {message}", folder.shown(relative).display(), at.line, at.column))
     })
 }
 

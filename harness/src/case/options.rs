@@ -1,9 +1,9 @@
 //! A case's `compile` key.
 
-use tensorcert_program::{CompileOptions, Fold, MatmulKernel};
+use tensorcert_program::{CompileOptions, ConstantsIn, Fold, MatmulKernel, Mode};
 
 use super::fields::{Fields, choice};
-use super::yaml::{Node, Read};
+use super::yaml::{Node, Position, Read, Value};
 
 pub(super) const COMPILE_KEYS: &[&str] = &[
     "mode",
@@ -25,20 +25,38 @@ pub(super) fn switch(node: &Node) -> Read<bool> {
     choice(node, "switch", &words).or_else(|_| node.expected("`true` or `false`"))
 }
 
-/// Accepts the first of `words`. The others are known, but refused.
-fn only_default(fields: &Fields, key: &str, words: &[&str]) -> Read<()> {
-    let Some(node) = fields.get(key) else { return Ok(()) };
-    match choice(node, key, &words.iter().map(|&word| (word, word)).collect::<Vec<_>>())? {
-        word if word == words[0] => Ok(()),
-        word => node.refuse(format!("`{key}: {word}` is not supported yet")),
+/// One key of `compile`, from the command line.
+#[derive(Clone, Debug)]
+pub(crate) struct Override {
+    pub text: String,
+    node: Node,
+}
+
+impl Override {
+    pub(crate) fn parse(text: &str) -> Result<Override, String> {
+        let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, such as mode=aot")?;
+        let word = |text: &str| Node { at: Position::START, value: Value::Text(text.to_owned()) };
+        let node = Node { at: Position::START, value: Value::Map(vec![(word(key), word(value))]) };
+        read(&node, CompileOptions::default())
+            .map(|_| Override { text: text.to_owned(), node })
+            .map_err(|problem| problem.message)
+    }
+
+    pub(super) fn apply(&self, options: &mut CompileOptions) {
+        *options = read(&self.node, options.clone()).expect("it was read before");
     }
 }
 
-pub(super) fn read(node: &Node) -> Read<CompileOptions> {
+/// Changes those of `options` that the node names.
+pub(super) fn read(node: &Node, mut options: CompileOptions) -> Read<CompileOptions> {
     let fields = Fields::new(node, "`compile`", COMPILE_KEYS)?;
-    only_default(&fields, "mode", &["jit", "aot"])?;
-    only_default(&fields, "constants", &["embedded", "source", "sidecar"])?;
-    let mut options = CompileOptions::default();
+    let (modes, ways) = (
+        [("jit", Mode::Jit), ("aot", Mode::Aot)],
+        [("embedded", ConstantsIn::Embedded), ("source", ConstantsIn::Source), ("sidecar", ConstantsIn::Sidecar)],
+    );
+    options.mode = fields.read("mode", |node| choice(node, "mode", &modes))?.unwrap_or(options.mode);
+    options.constants =
+        fields.read("constants", |node| choice(node, "place for constants", &ways))?.unwrap_or(options.constants);
     let switches = [
         ("freeze", &mut options.freeze),
         ("fuse_epilogues", &mut options.fuse_epilogues),
@@ -57,6 +75,7 @@ pub(super) fn read(node: &Node) -> Read<CompileOptions> {
         _ => choice(node, "time to fold", &[("compile", Fold::Compile), ("load", Fold::Load), ("off", Fold::Off)]),
     };
     options.fold = fields.read("fold", fold)?.unwrap_or(options.fold);
-    options.matmul = fields.read("matmul", |node| choice(node, "matmul kernel", &MatmulKernel::NAMES))?;
+    options.matmul =
+        fields.read("matmul", |node| choice(node, "matmul kernel", &MatmulKernel::NAMES))?.or(options.matmul);
     Ok(options)
 }

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use tensorcert_program::{Layout, Model, ModelError, VendorOps, did_you_mean, is_identifier};
+use tensorcert_program::{CompileOptions, Fold, Layout, Model, ModelError, did_you_mean, is_identifier};
 
 use super::fields::{Fields, words};
+use super::file::CaseFile;
 use super::matrix::Bindings;
 use super::substitution::{ModelText, Substitution};
 use super::tensor::{Scope, TensorSpec, number};
 use super::yaml::{Node, Read, Value};
-use super::{Case, Expect, Input, Requires, Tolerance, dims, options};
+use super::{Case, Expect, Input, Requires, Run, Step, Tolerance, dims, options, steps};
 
 pub(super) const CASE_KEYS: &[&str] = &[
     "name",
@@ -20,6 +21,7 @@ pub(super) const CASE_KEYS: &[&str] = &[
     "inputs",
     "constants",
     "model",
+    "steps",
     "compile",
     "tolerance",
     "requires",
@@ -29,7 +31,7 @@ pub(super) const TOLERANCE_KEYS: &[&str] = &["rtol", "atol", "reason"];
 pub(super) const REQUIRES_KEYS: &[&str] = &["devices", "chips"];
 const DEVICE_FAMILIES: [&str; 4] = ["cpu", "cuda", "mps", "npu"];
 
-pub(super) fn read(template: &Node, bindings: Bindings, vendor_ops: &VendorOps) -> Read<Case> {
+pub(super) fn read(template: &Node, bindings: Bindings, file: &CaseFile) -> Read<Case> {
     let mut substitution = Substitution::new(bindings);
     let model_node = Fields::new(template, "a case", CASE_KEYS)?.required("model")?;
     let written = model_node.as_text().map_or_else(|| model_node.expected("the body of a Python function"), Ok)?;
@@ -42,13 +44,20 @@ pub(super) fn read(template: &Node, bindings: Bindings, vendor_ops: &VendorOps) 
     let name = name(fields.required("name")?)?;
     fields.read("about", Node::text)?;
     let (dims, runs) = dims::read(fields.entries("dims")?)?;
-    let scope = Scope { dims: &dims, runs: &runs, is_answer: false };
+    let outline = fields.read("steps", steps::outline)?;
+    let runs = outline.as_ref().map_or(Ok(runs.clone()), |outline| steps::dims_of_runs(outline, &dims, &runs))?;
+    let scope = Scope { dims: &dims, runs: &runs, is_answer: false, folder: &file.folder };
     let mut taken = HashSet::new();
     let inputs = named(fields.entries("inputs")?, &mut taken, |node| input(node, scope))?;
-    let constants = named(fields.entries("constants")?, &mut taken, constant)?;
+    let constants = named(fields.entries("constants")?, &mut taken, |node| constant(node, scope))?;
+    let steps = match &outline {
+        Some(outline) => steps::read(outline, &inputs, &constants, scope)?,
+        None => runs.iter().map(|dims| Step::Run(Run { dims: dims.clone(), ..Run::default() })).collect(),
+    };
+    let options = compile_options(&fields, steps.iter().any(|step| matches!(step, Step::Update(..))))?;
     let parameters =
         inputs.iter().map(|(name, _)| name.as_str()).chain(constants.iter().map(|(name, _)| name.as_str()));
-    let parsed = Model::parse(&model.text, &parameters.collect::<Vec<_>>(), vendor_ops)
+    let parsed = Model::parse(&model.text, &parameters.collect::<Vec<_>>(), &file.vendor_ops)
         .or_else(|error| refuse_model(model_node, written, &model, error))?;
     let tensors =
         inputs.iter().map(|(name, input)| (name, matches!(input, Input::Tensor(spec) if spec.needs_gradient)));
@@ -56,7 +65,9 @@ pub(super) fn read(template: &Node, bindings: Bindings, vendor_ops: &VendorOps) 
     let tracked: Vec<_> =
         tensors.filter(|((_, is_tracked), _)| *is_tracked).map(|((name, _), at)| (name.clone(), at)).collect();
     Ok(Case {
-        options: fields.read("compile", options::read)?.unwrap_or_default(),
+        options,
+        steps,
+        has_steps: outline.is_some(),
         name,
         tags: fields.read("tags", words)?.unwrap_or_default(),
         tolerance: fields.read("tolerance", tolerance)?,
@@ -70,6 +81,17 @@ pub(super) fn read(template: &Node, bindings: Bindings, vendor_ops: &VendorOps) 
         inputs,
         constants,
     })
+}
+
+fn compile_options(fields: &Fields, updates_constants: bool) -> Read<CompileOptions> {
+    let mut usual = CompileOptions::default();
+    // A constant that is folded when compiling cannot change.
+    usual.fold = if updates_constants { Fold::Load } else { usual.fold };
+    let options = fields.read("compile", |node| options::read(node, usual.clone()))?.unwrap_or(usual);
+    if updates_constants && options.freeze {
+        fields.forbid(&["steps"], "changes constants, which `freeze` fixes for good")?;
+    }
+    Ok(options)
 }
 
 fn name(node: &Node) -> Read<String> {
@@ -115,9 +137,10 @@ fn input(node: &Node, scope: Scope) -> Read<Input> {
     number(Fields::new(node, "a scalar input", &["scalar"])?.required("scalar")?).map(Input::Number)
 }
 
-fn constant(node: &Node) -> Read<TensorSpec> {
-    let spec = TensorSpec::read(node, Scope { dims: &[], runs: &[Vec::new()], is_answer: false })?;
+fn constant(node: &Node, scope: Scope) -> Read<TensorSpec> {
+    let spec = TensorSpec::read(node, Scope { dims: &[], runs: &[Vec::new()], ..scope })?;
     match spec.layout {
+        _ if spec.persists => node.refuse("a constant lasts anyway; `persist` is for inputs"),
         Layout::Contiguous => Ok(spec),
         _ => node.refuse("a constant belongs to the compiled artifact, which chooses its layout; make it an input"),
     }

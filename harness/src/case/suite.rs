@@ -11,6 +11,7 @@ use tensorcert_reports::FileError;
 use super::operators::SHIPPED;
 use super::yaml::{Position, Problem};
 use super::{CaseRef, file};
+use crate::bundle::Bundle;
 
 /// Past this, `--op` goes by the model's text and does not make the case's constants.
 const TRACED_BYTES: u128 = 1 << 26;
@@ -71,7 +72,7 @@ impl Selection {
 }
 
 /// Exactly those that the model calls if the compiler can trace it, else those that its text may call.
-fn operators(found: &CaseRef) -> BTreeSet<&'static str> {
+pub(super) fn operators(found: &CaseRef) -> BTreeSet<&'static str> {
     let case = found.read();
     let traced = || catch_unwind(|| tensorcert_compiler::called_operators(&case.program(0))).ok()?.ok();
     match (case.bytes() <= TRACED_BYTES).then(traced).flatten() {
@@ -82,7 +83,7 @@ fn operators(found: &CaseRef) -> BTreeSet<&'static str> {
                 .iter()
                 .map(|(name, _)| name.as_str())
                 .chain(case.constants.iter().map(|(name, _)| name.as_str()));
-            Model::parse(&case.model, &names.collect::<Vec<_>>(), found.vendor_ops())
+            Model::parse(&case.model, &names.collect::<Vec<_>>(), &found.file().vendor_ops)
                 .map(|model| model.mentioned_operators())
                 .unwrap_or_default()
         }
@@ -112,6 +113,10 @@ impl Suite {
         }
         suite.refuse_repeated_ids();
         suite
+    }
+
+    pub(crate) fn bundles(&self) -> impl Iterator<Item = (&Path, &Bundle)> {
+        self.cases.iter().filter_map(|case| Some((case.path(), &**case.file().folder.bundle()?)))
     }
 
     /// The files that `paths` lead to, each with the first part of its cases' ids.

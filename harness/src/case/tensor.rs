@@ -1,14 +1,18 @@
 //! A tensor's description in a case file.
 
-use tensorcert_program::{DType, Dim, Extent, Kind, Layout, Scalar, did_you_mean};
+use std::sync::Arc;
+
+use tensorcert_program::{DType, Dim, Extent, HostTensor, Kind, Layout, Scalar, did_you_mean};
 
 use super::data::Interval;
 use super::dims::extent;
 use super::fields::{Fields, choice};
+use super::folder::Folder;
 use super::options::switch;
 use super::yaml::{Node, Read, Value};
 
-pub(super) const TENSOR_KEYS: &[&str] = &["shape", "values", "dtype", "range", "fill", "layout", "grad"];
+pub(super) const TENSOR_KEYS: &[&str] =
+    &["shape", "values", "dtype", "range", "fill", "file", "key", "layout", "grad", "persist"];
 const MAX_RANK: usize = 64;
 
 #[derive(Clone, Debug)]
@@ -17,12 +21,15 @@ pub(crate) struct TensorSpec {
     pub named_dtype: Option<DType>,
     pub layout: Layout,
     pub needs_gradient: bool,
+    /// Whether each run gets it as the one before left it.
+    pub persists: bool,
     pub(super) content: Content,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Content {
     Values(Vec<Scalar>),
+    File(Arc<HostTensor>),
     Constant(Scalar),
     Eye,
     Arange,
@@ -40,6 +47,7 @@ pub(super) struct Scope<'a> {
     pub runs: &'a [Vec<usize>],
     /// A known answer without a dtype holds for any, so its values are not held to one.
     pub is_answer: bool,
+    pub folder: &'a Folder,
 }
 
 /// A number as YAML writes it, or as Python does: `inf`, `1+2j`.
@@ -131,15 +139,47 @@ fn fill(node: &Node, dtype: Option<DType>, range: Option<Interval>) -> Read<Cont
     choice(node, "fill", &options).cloned()
 }
 
+/// Gives the tensor the file's dtype and shape, unless it has its own, which must then agree.
+fn from_file(
+    fields: &Fields,
+    folder: &Folder,
+    dtype: &mut Option<DType>,
+    shape: &mut Option<Vec<Extent>>,
+) -> Read<Content> {
+    fields.forbid(&["values", "range", "fill"], "cannot stand beside `file`")?;
+    let (path, key) = (fields.required("file")?, fields.read("key", Node::text)?);
+    let tensor = folder.tensor(&path.text()?, key.as_deref()).or_else(|why| path.refuse(why))?;
+    if *dtype.get_or_insert(tensor.dtype) != tensor.dtype {
+        return path.refuse(format!("the tensor in `{path}` has dtype {}, and nothing is converted", tensor.dtype));
+    }
+    shape.get_or_insert_with(|| tensor.sizes.iter().map(|&size| size.into()).collect());
+    Ok(Content::File(tensor))
+}
+
 impl TensorSpec {
     pub(super) fn read(node: &Node, scope: Scope) -> Read<TensorSpec> {
+        TensorSpec::read_after(None, node, scope)
+    }
+
+    /// Another value of this tensor. If the node does not say which, it is drawn as this one is.
+    pub(super) fn read_new_value(&self, node: &Node, scope: Scope) -> Read<TensorSpec> {
         let fields = Fields::new(node, "a tensor", TENSOR_KEYS)?;
-        let named_dtype = fields.read("dtype", dtype)?;
+        fields.forbid(&["shape", "dtype", "layout", "grad", "persist"], "is fixed when the model is compiled")?;
+        if node.entries()?.is_empty() { Ok(self.clone()) } else { TensorSpec::read_after(Some(self), node, scope) }
+    }
+
+    fn read_after(earlier: Option<&TensorSpec>, node: &Node, scope: Scope) -> Read<TensorSpec> {
+        let fields = Fields::new(node, "a tensor", TENSOR_KEYS)?;
+        let mut named_dtype = fields.read("dtype", dtype)?.or(earlier.map(TensorSpec::dtype));
         let held_to = named_dtype.or((!scope.is_answer).then_some(DType::Float32));
-        let mut shape =
+        let shape =
             fields.read("shape", |shape| shape.list()?.iter().map(|size| extent(size, scope.dims)).collect())?;
+        let mut shape = shape.or_else(|| earlier.map(|earlier| earlier.shape.clone()));
         let range = fields.read("range", |node| range(node, held_to.unwrap_or(DType::Float32)))?;
         let content = match (fields.get("values"), fields.get("fill")) {
+            _ if fields.get("file").or(fields.get("key")).is_some() => {
+                from_file(&fields, scope.folder, &mut named_dtype, &mut shape)?
+            }
             (Some(nested), _) => {
                 fields.forbid(&["range", "fill"], "cannot stand beside `values`")?;
                 let mut values = Vec::new();
@@ -156,12 +196,19 @@ impl TensorSpec {
         let Some(shape) = shape else { return node.refuse("a tensor needs `shape` or `values`") };
         let layout = fields.read("layout", |layout| choice(layout, "layout", &Layout::NAMES))?.unwrap_or_default();
         let needs_gradient = fields.read("grad", switch)?.unwrap_or(false);
-        let spec = TensorSpec { shape, named_dtype, layout, needs_gradient, content };
+        let persists = fields.read("persist", switch)?.unwrap_or(false);
+        let spec = match earlier {
+            Some(earlier) => TensorSpec { content, ..earlier.clone() },
+            None => TensorSpec { shape, named_dtype, layout, needs_gradient, persists, content },
+        };
+        if persists && scope.runs.iter().any(|dims| spec.sizes(dims) != spec.sizes(&scope.runs[0])) {
+            fields.forbid(&["persist"], "needs a shape that is the same in every run")?;
+        }
         if needs_gradient && !spec.dtype().is_inexact() {
             fields.forbid(&["grad"], &format!("needs a float or complex tensor, not {}", spec.dtype()))?;
         }
         if scope.is_answer {
-            fields.forbid(&["range", "layout", "grad"], "means nothing in a known answer")?;
+            fields.forbid(&["range", "layout", "grad", "persist"], "means nothing in a known answer")?;
             if matches!(spec.content, Content::Distinct(_) | Content::PositiveDefinite | Content::Edges) {
                 fields.forbid(&["fill"], "of this kind is random, so it is no known answer")?;
             }
@@ -194,6 +241,12 @@ impl TensorSpec {
                     && values.chunks(values.len() / sizes[0]).any(|row| !values.starts_with(row)) =>
             {
                 "`layout: expanded` repeats one row, so the rows of `values` must be equal".to_owned()
+            }
+            Content::File(tensor) if tensor.sizes != sizes => {
+                format!("the tensor in the file has the shape {:?}, not {sizes:?}", tensor.sizes)
+            }
+            Content::File(_) if self.layout == Layout::Expanded => {
+                "`layout: expanded` repeats one row, so it cannot come from a file".to_owned()
             }
             Content::Eye if sizes.len() < 2 => "`fill: eye` needs 2 or more dims".to_owned(),
             Content::PositiveDefinite if !is_square || !self.dtype().is_inexact() => {

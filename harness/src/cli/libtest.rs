@@ -29,7 +29,7 @@ pub fn test_main(devices: &[Device]) -> ExitCode {
         // Cargo starts a test in its package's folder, but people type their paths at the root.
         let _ = std::env::set_current_dir(project_root());
         let TestCli { options, mut libtest } = TestCli::parse();
-        libtest.test_threads = options.jobs.map(Into::into).or(libtest.test_threads);
+        libtest.test_threads = options.limits.jobs.map(Into::into).or(libtest.test_threads);
         let run = if std::env::var_os("NEXTEST").is_some() { test_each_file } else { test_each_case };
         finish(Paths { paths: Vec::new() }.or_stock().and_then(|paths| run(&paths, &options, &libtest, devices)))
     })
@@ -41,9 +41,9 @@ fn test_each_case(
     libtest: &Arguments,
     devices: &[Device],
 ) -> Result<ExitCode, String> {
-    let config = options.config(devices)?;
     let mut suite = load(paths, &options.selection);
     suite.cases.retain(|case| !libtest.is_filtered_out(&Trial::test(&case.id, || Ok(()))));
+    let config = options.config(devices, &suite)?;
     // With one device, a test's name is just the case's id.
     let kinds: Vec<&str> =
         config.devices.iter().map(|device| if config.devices.len() > 1 { device.name } else { "" }).collect();
@@ -56,7 +56,7 @@ fn test_each_case(
         );
         return if suite.errors.is_empty() { Ok(()) } else { require_usable(&suite) }.map(|()| ExitCode::SUCCESS);
     }
-    let jobs = libtest.test_threads.unwrap_or(options.jobs());
+    let jobs = libtest.test_threads.unwrap_or(options.limits.jobs());
     let run = Arc::new(Run::start(suite, config, options, Path::new("reports/out"), jobs)?);
     let trials = names.into_iter().enumerate().map(|(item, (name, kind))| {
         let run = run.clone();
@@ -90,7 +90,8 @@ fn test_each_file(
         Trial::ignorable_test(label, move || {
             let suite = load(&[path], &options.selection);
             require_usable(&suite)?;
-            let run = Run::start(suite, options.config(&devices)?, &options, &folder, 1)?;
+            let config = options.config(&devices, &suite)?;
+            let run = Run::start(suite, config, &options, &folder, 1)?;
             run.check_all(1);
             match run.report()? {
                 tally if tally.failed + tally.not_run > 0 => Err(tally.into()),

@@ -1,10 +1,13 @@
 //! The two entry points: the `tensorcert` command, and the libtest harness.
 
+mod compile;
 mod devices;
 mod explain;
 mod libtest;
+mod named;
 mod options;
 mod progress;
+mod record;
 mod run;
 
 use std::io::Write;
@@ -51,7 +54,11 @@ enum Command {
         paths: Paths,
     },
     /// Print each stage of compiling one case, down to the source
-    Explain(explain::Options),
+    Explain(named::Named),
+    /// Compile one case into a package
+    Compile(compile::Options),
+    /// Record cases into a bundle, which `run` takes without PyTorch
+    Record(record::Options),
     /// List this machine's devices, and say why any is missing
     Devices,
     /// Print the JSON Schema of case files, for editors
@@ -66,6 +73,8 @@ pub fn main(devices: &[Device]) -> ExitCode {
             Command::List { paths, selection } => paths.or_stock().and_then(|paths| list(&paths, &selection)),
             Command::Check { paths } => paths.or_stock().and_then(|paths| check(&paths)),
             Command::Explain(options) => explain::run(&options, devices),
+            Command::Compile(options) => compile::run(&options, devices),
+            Command::Record(options) => record::run(options),
             Command::Devices => Ok(devices::list(devices)),
             Command::Schema => {
                 print(include_str!("../../../docs/case.schema.json").trim_end());

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::backend::{Device, Settings, find_device};
-use crate::case::Selection;
+use crate::case::{Override, Selection, Suite};
 use crate::engine::{Config, ToleranceMode};
 
 pub(super) const DEFAULT_MEMORY_LIMIT: &str = "4GiB";
@@ -18,7 +18,7 @@ pub(super) fn project_root() -> &'static Path {
 
 #[derive(clap::Args)]
 pub(super) struct Paths {
-    /// Case files, or folders of them [default: the stock suite]
+    /// Case files, folders of them, or bundles [default: the stock suite]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 }
@@ -35,16 +35,12 @@ impl Paths {
     }
 }
 
+/// What recording shares with running.
 #[derive(Clone, clap::Args)]
-pub(super) struct RunOptions {
-    /// The device to run on; repeat it for several
-    #[arg(long = "device", value_name = "NAME", env = "TENSORCERT_DEVICE", default_value = "cpu")]
-    devices: Vec<String>,
-    #[command(flatten)]
-    pub selection: Selection,
-    /// The seed of all random data
-    #[arg(long, value_name = "N", env = "TENSORCERT_SEED", default_value_t = 0)]
-    seed: u64,
+pub(super) struct Limits {
+    /// The seed of all random data [default: a bundle's own, or else 0]
+    #[arg(long, value_name = "N", env = "TENSORCERT_SEED")]
+    seed: Option<u64>,
     /// How many cases run at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -54,6 +50,20 @@ pub(super) struct RunOptions {
     /// The most memory that one case's tensors may take, such as 512MiB
     #[arg(long, value_name = "SIZE", default_value = DEFAULT_MEMORY_LIMIT, value_parser = bytes)]
     memory_limit: usize,
+}
+
+#[derive(Clone, clap::Args)]
+pub(super) struct RunOptions {
+    /// The device to run on; repeat it for several
+    #[arg(long = "device", value_name = "NAME", env = "TENSORCERT_DEVICE", default_value = "cpu")]
+    devices: Vec<String>,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub limits: Limits,
+    /// Sets a key of each case's `compile`, such as mode=aot
+    #[arg(long = "compile", value_name = "KEY=VALUE", value_parser = Override::parse)]
+    overrides: Vec<Override>,
     /// Start no more cases once one has failed
     #[arg(long)]
     fail_fast: bool,
@@ -102,15 +112,47 @@ pub(super) fn bytes(text: &str) -> Result<usize, String> {
 }
 
 /// Below the folder that `ci/setup` uses.
-fn kernel_cache() -> Option<PathBuf> {
+pub(super) fn kernel_cache() -> Option<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let user_cache = || variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
     Some(variable("TENSORCERT_CACHE_DIR").or_else(|| Some(user_cache()?.join("tensorcert")))?.join("kernels"))
 }
 
+impl Limits {
+    /// For the reference alone.
+    pub(super) fn config(&self) -> Config {
+        Config {
+            devices: Vec::new(),
+            settings: Settings::default(),
+            seed: self.seed.unwrap_or(0),
+            timeout: self.timeout,
+            memory_limit: self.memory_limit,
+            tolerance: ToleranceMode::Derived,
+            fail_fast: false,
+            overrides: Vec::new(),
+            recorded_by: None,
+            verdict_flags: String::new(),
+        }
+    }
+
+    pub(super) fn jobs(&self) -> usize {
+        self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
+
 impl RunOptions {
-    pub(super) fn config(&self, extra: &[Device]) -> Result<Config, String> {
+    pub(super) fn config(&self, extra: &[Device], suite: &Suite) -> Result<Config, String> {
         let distinct = self.devices.iter().enumerate().filter(|(at, name)| !self.devices[..*at].contains(name));
+        let first = suite.bundles().next().map(|(_, bundle)| &bundle.manifest);
+        let seed = self.limits.seed.or(first.map(|manifest| manifest.seed)).unwrap_or(0);
+        if let Some((path, bundle)) = suite.bundles().find(|(_, bundle)| bundle.manifest.seed != seed) {
+            return Err(format!("{} was recorded with the seed {}, not {seed}", path.display(), bundle.manifest.seed));
+        }
+        if self.bless && first.is_some() {
+            return Err("--bless cannot rewrite a bundle".to_owned());
+        }
+        // With no case at all, there is nothing to ask a reference either.
+        let is_all_recorded = suite.bundles().count() == suite.cases.len();
         Ok(Config {
             devices: distinct.map(|(_, name)| find_device(name, extra)).collect::<Result<_, _>>()?,
             settings: Settings {
@@ -118,28 +160,31 @@ impl RunOptions {
                 require_hardware: self.require_hardware,
                 compile_only: self.compile_only,
             },
-            seed: self.seed,
-            timeout: self.timeout,
-            memory_limit: self.memory_limit,
+            seed,
             tolerance: self.tolerance,
             fail_fast: self.fail_fast,
+            overrides: self.overrides.clone(),
+            recorded_by: is_all_recorded
+                .then(|| first.map_or("not used".to_owned(), |manifest| manifest.torch.clone())),
             verdict_flags: self.verdict_flags(),
+            ..self.limits.config()
         })
     }
 
     fn verdict_flags(&self) -> String {
+        let Limits { timeout, memory_limit, .. } = self.limits;
         let flags = [
             (self.tolerance == ToleranceMode::Torch, " --tolerance torch".to_owned()),
-            (seconds(DEFAULT_TIMEOUT) != Ok(self.timeout), format!(" --timeout {}", self.timeout.as_secs_f64())),
-            (bytes(DEFAULT_MEMORY_LIMIT) != Ok(self.memory_limit), format!(" --memory-limit {}", self.memory_limit)),
+            (seconds(DEFAULT_TIMEOUT) != Ok(timeout), format!(" --timeout {}", timeout.as_secs_f64())),
+            (bytes(DEFAULT_MEMORY_LIMIT) != Ok(memory_limit), format!(" --memory-limit {}", memory_limit)),
             (self.require_hardware, " --require-hardware".to_owned()),
             (self.compile_only, " --compile-only".to_owned()),
         ];
-        flags.into_iter().filter_map(|(is_given, flag)| is_given.then_some(flag)).collect()
-    }
-
-    pub(super) fn jobs(&self) -> usize {
-        self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+        flags
+            .into_iter()
+            .filter_map(|(is_given, flag)| is_given.then_some(flag))
+            .chain(self.overrides.iter().map(|change| format!(" --compile {}", change.text.trim())))
+            .collect()
     }
 
     /// Where JUnit goes, and JSON if anywhere. The defaults lie in `folder`.

@@ -40,11 +40,7 @@ impl Run {
             return Err("--junit and --json name the same file".to_owned());
         }
         json.iter().chain([&junit]).try_for_each(|path| check_writable(path)).map_err(|error| error.to_string())?;
-        let interrupted = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register(signal, interrupted.clone())
-                .map_err(|error| format!("cannot catch signals: {error}"))?;
-        }
+        let interrupted = catch_interruptions()?;
         let results = vec![OnceLock::new(); suite.cases.len() * config.devices.len()];
         let engine = Engine::start(config, jobs.min(results.len()), interrupted)?;
         engine.notices().for_each(|notice| print(&format!("notice: {notice}")));
@@ -96,10 +92,21 @@ impl Run {
     }
 }
 
+/// The flag is set on Ctrl-C or SIGTERM.
+pub(super) fn catch_interruptions() -> Result<Arc<AtomicBool>, String> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, interrupted.clone())
+            .map_err(|error| format!("cannot catch signals: {error}"))?;
+    }
+    Ok(interrupted)
+}
+
 pub(super) fn run(paths: &[PathBuf], options: &RunOptions, devices: &[Device]) -> Result<ExitCode, String> {
-    let config = options.config(devices)?;
-    let run = Run::start(load(paths, &options.selection), config, options, Path::new("reports/out"), options.jobs())?;
-    run.check_all(options.jobs());
+    let suite = load(paths, &options.selection);
+    let config = options.config(devices, &suite)?;
+    let run = Run::start(suite, config, options, Path::new("reports/out"), options.limits.jobs())?;
+    run.check_all(options.limits.jobs());
     let tally = run.report()?;
     print(&tally.to_string());
     run.exit_status(tally)

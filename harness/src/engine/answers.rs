@@ -2,23 +2,25 @@
 
 use tensorcert_program::{Argument, HostTensor, RunInputs};
 
-use crate::case::Case;
+use crate::case::{Case, Run};
 use crate::reference::Evaluation;
 use crate::verdict::check_answer;
 
 /// The first answer for an output or input that does not hold. `results` are in the order of eager's.
 pub(super) fn unmet(
     case: &Case,
+    run: &Run,
     side: &str,
     results: &[HostTensor],
     eager: &Evaluation,
     inputs: &RunInputs,
 ) -> Option<String> {
     let (expect, dims, returned) = (&case.expect, &inputs.dims, eager.outputs() - case.tracked.len());
-    if let Some(answers) = expect.outputs.as_ref().filter(|answers| answers.len() != returned) {
+    let known = || expect.outputs.iter().chain(&run.outputs);
+    if let Some(answers) = known().find(|answers| answers.len() != returned) {
         return Some(format!("{} outputs are expected, but the model gives {returned}", answers.len()));
     }
-    let mut outputs = expect.outputs.iter().flatten().zip(results).enumerate();
+    let mut outputs = known().flat_map(|answers| answers.iter().zip(results).enumerate());
     let of_outputs = outputs
         .find_map(|(at, (answer, got))| Some(format!("output {at} of {side} {}", check_answer(got, answer, dims)?)));
     of_outputs.or_else(|| {

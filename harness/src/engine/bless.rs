@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering;
 use tensorcert_reports::{CaseResult, Outcome};
 
 use super::{Engine, Stop, check};
-use crate::case::{Case, CaseRef, Selection, Suite};
+use crate::case::{CaseRef, Selection, Suite};
 
 /// What became of the snapshots that differed.
 #[derive(Default)]
@@ -62,7 +62,7 @@ impl Blessing {
             let (mut texts, mut stale, mut obstacle) = (Vec::new(), None, None);
             for &(at, place) in sharers {
                 let (id, mut case) = (&all[at].id, all[at].read());
-                let listed = stages.entry(at).or_insert_with(|| trusted_stages(engine, &case));
+                let listed = stages.entry(at).or_insert_with(|| trusted_stages(engine, &all[at]));
                 let snapshot = case.expect.graph.swap_remove(place);
                 match listed.as_ref().map(|listed| listed.get(&snapshot.stage)) {
                     Ok(None) => {}
@@ -107,7 +107,7 @@ fn cases_of(path: &Path) -> Vec<CaseRef> {
 }
 
 /// Runs the case on every device. One that skips it has no say.
-fn trusted_stages(engine: &Engine, case: &Case) -> Stages {
+fn trusted_stages(engine: &Engine, case: &CaseRef) -> Stages {
     let mut stages = BTreeMap::new();
     for device in 0..engine.devices().len() {
         let facts = match engine.interrupted.load(Ordering::Relaxed) {

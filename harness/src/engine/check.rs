@@ -1,14 +1,17 @@
-//! Takes one case through the reference, a device and the verdict, at each of its sizes.
+//! Takes one case through the reference, a device and the verdict, step by step.
 
-use tensorcert_program::{Fault, HostTensor, Program, RunInputs, TensorRef};
+use tensorcert_program::{Fault, HostTensor, RunInputs, TensorRef};
 use tensorcert_reports::Outcome;
 
 use super::facts::Facts;
 use super::link::{Link, Refusal};
+use super::oracle::{Live, Oracle, Playback, bundle_error};
+use super::timeline::{Timeline, step_name};
 use super::workers::Workers;
 use super::{Config, Engine, Stop, ToleranceMode, answers};
+use crate::backend::protocol::Request;
 use crate::backend::{Description, Listings};
-use crate::case::{Case, Requires, Tolerance};
+use crate::case::{Case, CaseRef, Requires, Run, Step, Tolerance};
 use crate::reference::Evaluation;
 use crate::verdict::{Bound, Placed, Trial, Unusable, Verdict, judge, observe};
 
@@ -16,11 +19,11 @@ use crate::verdict::{Bound, Placed, Trial, Unusable, Verdict, judge, observe};
 pub(super) fn run(
     engine: &Engine,
     workers: &mut Workers,
-    case: &Case,
+    found: &CaseRef,
     device: usize,
     notes: &mut Vec<String>,
 ) -> Result<Facts, Stop> {
-    let config = &engine.config;
+    let (config, case) = (&engine.config, &found.read().with(&engine.config.overrides));
     require(&case.requires, config.devices[device].name, &engine.descriptions[device])?;
     let bound = match (&case.tolerance, config.tolerance) {
         (&Some(Tolerance { rtol, atol, ref reason }), _) => {
@@ -30,13 +33,16 @@ pub(super) fn run(
         (None, ToleranceMode::Derived) => Bound::Derived,
         (None, ToleranceMode::Torch) => Bound::Torch,
     };
-    if case.bytes() > config.memory_limit as u128 {
-        let sizes = format!("{} bytes, past the memory limit of {}", case.bytes(), config.memory_limit);
-        return Err(Stop(Outcome::Memory, format!("the case's tensors take {sizes}")));
-    }
-    let mut link = Link::new(engine, workers, device);
+    require_memory(config, case)?;
+    let recording =
+        found.file().folder.bundle().map(|bundle| bundle.recording(&found.id)).transpose().map_err(bundle_error)?;
+    let mut tensors = |name: String, make: &dyn Fn() -> HostTensor| {
+        recording.as_ref().map_or_else(|| Ok(make()), |recording| recording.tensor(&name).map_err(bundle_error))
+    };
+    let timeline = Timeline::start(case, config.seed, &mut tensors)?;
+    let mut link = Link::new(engine, &mut workers.devices[device], device);
     if config.settings.compile_only {
-        return Err(match link.compile_only(case.program(config.seed))?.map(|found| notes.extend(found)) {
+        return Err(match link.compile_only(timeline.program)?.map(|found| notes.extend(found)) {
             Ok(()) => Stop(Outcome::Skipped, "compiled, but not run, under --compile-only".to_owned()),
             Err(_) if case.expect.error.is_some() => {
                 Stop(Outcome::Skipped, "refused as invalid, and not run, under --compile-only".to_owned())
@@ -44,12 +50,14 @@ pub(super) fn run(
             Err(Refusal(stage, why)) => Stop(stage, why),
         });
     }
-    let Config { seed, memory_limit, .. } = *config;
-    let mut check = Check { link, case, program: case.program(seed), seed, memory_limit, bound, notes, unmet: None };
-    let verdict = case
-        .runs
-        .iter()
-        .try_for_each(|dims| check.at_size(dims).map_err(|Stop(outcome, why)| Stop(outcome, check.placed(dims, why))));
+    let relaxations = engine.descriptions[device].relaxations;
+    let oracle: Box<dyn Oracle> = match &recording {
+        Some(recording) => Box::new(Playback::new(recording, relaxations)),
+        None => Box::new(Live::new(engine, &mut workers.reference, relaxations)),
+    };
+    let mut check =
+        Check { link, oracle, case, timeline, memory_limit: config.memory_limit, bound, notes, unmet: None };
+    let verdict = (0..case.steps.len()).try_for_each(|step| check.step(step));
     let released = check.link.release();
     check.notes.extend(released.iter().flat_map(|(_, notes)| notes.clone()));
     verdict?;
@@ -59,8 +67,20 @@ pub(super) fn run(
         return Err(Stop(Outcome::Expectation, why));
     }
     let expects_text = !case.expect.graph.is_empty() || !case.expect.code.is_empty();
-    let listings = if expects_text { check.link.list(&case.program(seed))? } else { Listings::default() };
+    let listings = if expects_text { check.link.list(&check.timeline.program)? } else { Listings::default() };
     Ok(Facts { counters, listings })
+}
+
+pub(super) fn require_memory(config: &Config, case: &Case) -> Result<(), Stop> {
+    let (bytes, limit) = (case.bytes(), config.memory_limit);
+    let too_large =
+        || Stop(Outcome::Memory, format!("the case's tensors take {bytes} bytes, past the memory limit of {limit}"));
+    if bytes > limit as u128 { Err(too_large()) } else { Ok(()) }
+}
+
+/// The name of the evaluation under cotangents of ones.
+pub(super) fn with_ones(name: &str) -> String {
+    format!("{name} with ones")
 }
 
 fn require(requires: &Requires, name: &str, device: &Description) -> Result<(), Stop> {
@@ -80,8 +100,8 @@ fn require(requires: &Requires, name: &str, device: &Description) -> Result<(), 
 struct Check<'a> {
     link: Link<'a>,
     case: &'a Case,
-    program: Program,
-    seed: u64,
+    oracle: Box<dyn Oracle + 'a>,
+    timeline: Timeline<'a>,
     memory_limit: usize,
     bound: Bound,
     notes: &'a mut Vec<String>,
@@ -90,17 +110,38 @@ struct Check<'a> {
 }
 
 impl Check<'_> {
-    /// Says at which sizes something happened.
-    fn placed(&self, dims: &[usize], what: String) -> String {
-        let sizes: Vec<String> =
-            self.case.dims.iter().zip(dims).map(|(dim, size)| format!("{}={size}", dim.name)).collect();
-        if sizes.is_empty() { what } else { format!("at {}: {what}", sizes.join(", ")) }
+    /// Says in which step, and at which sizes, something happened.
+    fn placed(&self, step: usize, run: &Run, what: String) -> String {
+        let sizes = self.case.dims.iter().zip(&run.dims).map(|(dim, size)| format!("{}={size}", dim.name));
+        let place: Vec<String> =
+            self.case.has_steps.then(|| format!("step {}", step + 1)).into_iter().chain(sizes).collect();
+        if place.is_empty() { what } else { format!("at {}: {what}", place.join(", ")) }
     }
 
-    fn at_size(&mut self, dims: &[usize]) -> Result<(), Stop> {
-        let Placed { for_reference, for_device } = Placed::new(self.case, self.seed, dims);
+    fn step(&mut self, step: usize) -> Result<(), Stop> {
+        let change = match &self.case.steps[step] {
+            Step::Run(run) => {
+                return self.run(step, run).map_err(|Stop(outcome, why)| Stop(outcome, self.placed(step, run, why)));
+            }
+            Step::Update(set, changes) => Request::Update(*set, self.timeline.update(step, *set, changes)?),
+            Step::Swap => {
+                self.timeline.swap();
+                Request::Swap
+            }
+        };
+        self.link.change_constants(change);
+        Ok(())
+    }
+
+    fn run(&mut self, step: usize, run: &Run) -> Result<(), Stop> {
+        let (name, placed) = (step_name(step), self.timeline.inputs(step, run)?);
+        let with_ones = (!self.case.expect.gradients.is_empty()).then(|| placed.clone().with_cotangents_of_ones());
+        let Placed { for_reference, for_device } = placed;
         let unmet = |why| Err(Stop(Outcome::Expectation, why));
-        let eager = match (self.link.evaluate(&self.program, for_reference)?, &self.case.expect.error) {
+        let eager = match (
+            self.oracle.evaluate(&name, self.timeline.current_program(), for_reference)?,
+            &self.case.expect.error,
+        ) {
             (Ok(eager), None) => eager,
             (Err(raised), None) => return Err(raised_by_eager(raised)),
             (Ok(_), Some(text)) => return unmet(format!("an error with {text:?} is expected, but eager raised none")),
@@ -109,20 +150,13 @@ impl Check<'_> {
             }
             (Err(raised), Some(_)) => {
                 let accepted = |_| unmet(format!("the device accepted what eager refuses: {raised}"));
-                return self.link.run(&self.program, &for_device)?.map_or(Ok(()), accepted);
+                return self.link.run(&self.timeline.program, &for_device)?.map_or(Ok(()), accepted);
             }
         };
         let got = self.results(&for_device, &eager)?;
         let labels = self.labels(&eager);
-        let trial = Trial {
-            labels: &labels,
-            got: &got,
-            eager: &eager.results,
-            bound: self.bound,
-            seed: self.seed,
-            eager_applies: true,
-        };
-        let verdict = match judge(&trial, &mut self.link)? {
+        let trial = Trial { labels: &labels, got: &got, eager: &eager.results, bound: self.bound, eager_applies: true };
+        let verdict = match judge(&trial, &mut *self.oracle)? {
             Verdict::Mismatch { has_open_masks: true, message } => {
                 self.judge_by_own_masks(&trial, &for_device, &eager, message)?
             }
@@ -132,10 +166,12 @@ impl Check<'_> {
             Verdict::Mismatch { message, .. } => return Err(Stop(Outcome::Mismatch, message)),
             Verdict::Pass(warning) => self.notes.extend(warning.filter(|warning| !self.notes.contains(warning))),
         }
-        let unmet =
-            on_both_sides(&eager, &got, |side, results| answers::unmet(self.case, side, results, &eager, &for_device));
-        let unmet = unmet.or(self.unmet_gradient(dims)?);
-        self.unmet = self.unmet.take().or(unmet.map(|why| self.placed(dims, why)));
+        let unmet = on_both_sides(&eager, &got, |side, results| {
+            answers::unmet(self.case, run, side, results, &eager, &for_device)
+        });
+        let unmet = unmet.or(with_ones.map_or(Ok(None), |placed| self.unmet_gradient(&name, placed))?);
+        self.unmet = self.unmet.take().or(unmet.map(|why| self.placed(step, run, why)));
+        self.timeline.follow(&eager);
         Ok(())
     }
 
@@ -148,8 +184,9 @@ impl Check<'_> {
 
     /// Runs the device. Its results come in the order of eager's.
     fn results(&mut self, inputs: &RunInputs, eager: &Evaluation) -> Result<Vec<HostTensor>, Stop> {
-        let returned = self.link.run(&self.program, inputs)?.map_err(|Refusal(stage, why)| Stop(stage, why))?;
-        let wanted = eager.outputs() + self.program.probes.len();
+        let returned =
+            self.link.run(&self.timeline.program, inputs)?.map_err(|Refusal(stage, why)| Stop(stage, why))?;
+        let wanted = eager.outputs() + self.timeline.program.probes.len();
         if returned.outputs.len() != wanted {
             return Err(Stop(
                 Outcome::Mismatch,
@@ -187,27 +224,27 @@ impl Check<'_> {
         eager: &Evaluation,
         message: String,
     ) -> Result<Verdict, Stop> {
-        self.program.probes = eager.mask_calls.clone();
+        self.timeline.program.probes = eager.mask_calls.clone();
         let probed = self.results(inputs, eager);
-        self.program.probes.clear();
+        self.timeline.program.probes.clear();
         let masks = probed?.split_off(eager.visible());
         // The counters must be those of the case's own program.
         self.results(inputs, eager)?;
-        if masks == eager.results[eager.visible()..] {
+        if masks == eager.results[eager.visible()..] || !self.oracle.select_by(masks.clone())? {
             return Ok(Verdict::Mismatch { message, has_open_masks: false });
         }
         let got = [first.got, &masks].concat();
-        self.link.select_by(masks)?;
-        judge(&Trial { got: &got, eager_applies: false, ..*first }, &mut self.link)
+        judge(&Trial { got: &got, eager_applies: false, ..*first }, &mut *self.oracle)
     }
 
     /// The known answers for gradients hold for cotangents of ones, so they take a run of their own.
-    fn unmet_gradient(&mut self, dims: &[usize]) -> Result<Option<String>, Stop> {
-        if self.case.expect.gradients.is_empty() {
-            return Ok(None);
-        }
-        let Placed { for_reference, for_device } = Placed::new(self.case, self.seed, dims).with_cotangents_of_ones();
-        let eager = self.link.evaluate(&self.program, for_reference)?.map_err(raised_by_eager)?;
+    fn unmet_gradient(
+        &mut self,
+        name: &str,
+        Placed { for_reference, for_device }: Placed,
+    ) -> Result<Option<String>, Stop> {
+        let eager = self.oracle.evaluate(&with_ones(name), self.timeline.current_program(), for_reference)?;
+        let (eager, dims) = (eager.map_err(raised_by_eager)?, &for_device.dims);
         let got = self.results(&for_device, &eager)?;
         Ok(on_both_sides(&eager, &got, |side, results| answers::unmet_gradient(self.case, side, results, &eager, dims)))
     }

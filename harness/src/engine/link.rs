@@ -1,79 +1,46 @@
-//! One case's conversation with its two workers. Whatever goes wrong becomes an outcome here.
+//! One case's conversation with a device's workers. Whatever goes wrong becomes an outcome here.
 
 use std::collections::BTreeMap;
 
-use tensorcert_program::{Fault, FaultKind, HostTensor, Program, RunInputs, RunOutputs};
+use tensorcert_program::{Mode, Program, RunInputs, RunOutputs};
 use tensorcert_reports::Outcome;
 
-use super::workers::Workers;
+use super::workers::DeviceWorkers;
 use super::{Engine, Stop};
 use crate::backend::{BackendError, Listings, protocol};
-use crate::reference::{self, Evaluation};
-use crate::verdict::Replays;
 use crate::worker::{Budget, Lost};
 
 pub(super) struct Link<'a> {
     engine: &'a Engine,
-    workers: &'a mut Workers,
+    workers: &'a mut DeviceWorkers,
     device: usize,
-    reference_budget: Budget<'a>,
-    device_budget: Budget<'a>,
+    budget: Budget<'a>,
     /// The probes of the program that the device holds, if it holds one.
     compiled: Option<Vec<usize>>,
+    /// The changes to constants so far, and how many of them the device has made since it compiled.
+    changes: (Vec<protocol::Request>, usize),
 }
 
 /// The device's refusal of a model or its inputs as invalid, with the stage at which it came.
 pub(super) struct Refusal(pub Outcome, pub String);
 
-fn confused(outcome: Outcome) -> Stop {
+pub(super) fn confused(outcome: Outcome) -> Stop {
     Stop(outcome, "a worker answered another question than it was asked".to_owned())
 }
 
+pub(super) fn lost(engine: &Engine, how: Lost, who: &str, if_crashed: Outcome) -> Stop {
+    match how {
+        Lost::Crashed(how) => Stop(if_crashed, format!("{who} {how}")),
+        Lost::TimedOut => {
+            Stop(Outcome::Timeout, format!("{who} took more than the timeout of {:?}", engine.config.timeout))
+        }
+        Lost::Interrupted => Stop::interrupted(),
+    }
+}
+
 impl<'a> Link<'a> {
-    pub(super) fn new(engine: &'a Engine, workers: &'a mut Workers, device: usize) -> Self {
-        let budget = || Budget { remaining: engine.config.timeout, interrupted: &engine.interrupted };
-        Link { engine, workers, device, reference_budget: budget(), device_budget: budget(), compiled: None }
-    }
-
-    fn lost(&self, lost: Lost, who: &str, if_crashed: Outcome) -> Stop {
-        match lost {
-            Lost::Crashed(how) => Stop(if_crashed, format!("{who} {how}")),
-            Lost::TimedOut => {
-                Stop(Outcome::Timeout, format!("{who} took more than the timeout of {:?}", self.engine.config.timeout))
-            }
-            Lost::Interrupted => Stop::interrupted(),
-        }
-    }
-
-    fn ask_reference(&mut self, request: &reference::Request) -> Result<Result<reference::Reply, Fault>, Stop> {
-        let (worker, _) = self.workers.reference(&self.engine.interrupted)?;
-        worker
-            .ask(request, &mut self.reference_budget)
-            .map_err(|lost| self.lost(lost, "the reference", Outcome::Reference))
-    }
-
-    /// The inner error is one that eager raised.
-    pub(super) fn evaluate(&mut self, program: &Program, inputs: RunInputs) -> Result<Result<Evaluation, Fault>, Stop> {
-        let request = reference::Request::Evaluate {
-            program: Box::new(program.clone()),
-            inputs,
-            memory_limit: self.engine.config.memory_limit,
-        };
-        match self.ask_reference(&request)? {
-            Ok(reference::Reply::Evaluated(evaluation)) => Ok(Ok(evaluation)),
-            Ok(_) => Err(confused(Outcome::Reference)),
-            Err(fault) => match fault.kind {
-                FaultKind::Invalid => Ok(Err(fault)),
-                FaultKind::OutOfMemory => Err(Stop(Outcome::Memory, fault.to_string())),
-                _ => Err(Stop(Outcome::Reference, fault.to_string())),
-            },
-        }
-    }
-
-    pub(super) fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<(), Stop> {
-        self.ask_reference(&reference::Request::SelectBy(masks))?
-            .map(drop)
-            .map_err(|fault| Stop(Outcome::Reference, fault.to_string()))
+    pub(super) fn new(engine: &'a Engine, workers: &'a mut DeviceWorkers, device: usize) -> Self {
+        Link { engine, workers, device, budget: engine.budget(), compiled: None, changes: (Vec::new(), 0) }
     }
 
     fn ask_device(
@@ -81,10 +48,12 @@ impl<'a> Link<'a> {
         request: &protocol::Request,
         stage: Outcome,
     ) -> Result<Result<protocol::Reply, Refusal>, Stop> {
-        let (worker, _) = self.workers.backend(&self.engine.config, self.device, &self.engine.interrupted)?;
-        let reply = worker.ask(request, &mut self.device_budget).map_err(|lost| {
+        let is_packing = matches!(request, protocol::Request::Package(..));
+        let backend = if is_packing { &mut self.workers.packer } else { &mut self.workers.runner };
+        let (worker, _) = backend.ready(&self.engine.config, self.device, &self.engine.interrupted)?;
+        let reply = worker.ask(request, &mut self.budget).map_err(|how| {
             self.compiled = None;
-            self.lost(lost, "the backend", Outcome::Crash)
+            lost(self.engine, how, "the backend", Outcome::Crash)
         });
         match reply? {
             Ok(reply) => Ok(Ok(reply)),
@@ -96,20 +65,43 @@ impl<'a> Link<'a> {
             Err(BackendError::Failed(why)) => Err(Stop(stage, why)),
             Err(BackendError::DeviceLost(why)) => {
                 self.compiled = None;
-                self.workers.discard_backend(self.device);
+                backend.discard();
                 Err(Stop(stage, format!("{why}; the device's worker is restarted")))
             }
         }
     }
 
+    fn compile(&mut self, program: &Program) -> Result<Result<protocol::Reply, Refusal>, Stop> {
+        if program.options.mode == Mode::Jit {
+            return self.ask_device(&protocol::Request::Compile(program.clone()), Outcome::Compile);
+        }
+        let folder = tempfile::tempdir()
+            .map_err(|error| Stop(Outcome::Compile, format!("cannot make a folder for the package: {error}")))?;
+        let path = folder.path().join("model.package");
+        match self.ask_device(&protocol::Request::Package(program.clone(), path.clone()), Outcome::Compile)? {
+            Ok(_) => self.ask_device(&protocol::Request::Load(path), Outcome::Compile),
+            refusal => Ok(refusal),
+        }
+    }
+
+    /// The device makes it before the next run.
+    pub(super) fn change_constants(&mut self, change: protocol::Request) {
+        self.changes.0.push(change);
+    }
+
     /// Compiles first, unless the device holds this program already.
     pub(super) fn run(&mut self, program: &Program, inputs: &RunInputs) -> Result<Result<RunOutputs, Refusal>, Stop> {
-        if self.compiled.take().is_none_or(|probes| probes != program.probes)
-            && let Err(refusal) = self.ask_device(&protocol::Request::Compile(program.clone()), Outcome::Compile)?
-        {
-            return Ok(Err(refusal));
+        if self.compiled.take().is_none_or(|probes| probes != program.probes) {
+            self.changes.1 = 0;
+            if let Err(refusal) = self.compile(program)? {
+                return Ok(Err(refusal));
+            }
         }
         self.compiled = Some(program.probes.clone());
+        while let Some(change) = self.changes.0.get(self.changes.1).cloned() {
+            self.ask_device(&change, Outcome::Run)?.map_err(|Refusal(stage, why)| Stop(stage, why))?;
+            self.changes.1 += 1;
+        }
         match self.ask_device(&protocol::Request::Run(inputs.clone()), Outcome::Run)? {
             Ok(protocol::Reply::Ran(outputs)) => Ok(Ok(outputs)),
             Ok(_) => Err(confused(Outcome::Run)),
@@ -142,20 +134,6 @@ impl<'a> Link<'a> {
         match self.ask_device(&protocol::Request::Release, Outcome::Run)? {
             Ok(protocol::Reply::Released(counters, notes)) => Ok((counters, notes)),
             _ => Err(confused(Outcome::Run)),
-        }
-    }
-}
-
-impl Replays for Link<'_> {
-    type Error = Stop;
-
-    fn replay(&mut self, noise: Option<(u64, bool)>) -> Result<Result<Vec<HostTensor>, String>, Stop> {
-        match self
-            .ask_reference(&reference::Request::Replay(noise, self.engine.descriptions[self.device].relaxations))?
-        {
-            Ok(reference::Reply::Replayed(results)) => Ok(Ok(results)),
-            Ok(_) => Err(confused(Outcome::Reference)),
-            Err(fault) => Ok(Err(format!("the replay in float64 failed: {fault}"))),
         }
     }
 }

@@ -5,6 +5,9 @@ mod bless;
 mod check;
 mod facts;
 mod link;
+mod oracle;
+mod record;
+mod timeline;
 mod workers;
 
 use std::collections::{BTreeMap, HashSet};
@@ -18,7 +21,8 @@ use tensorcert_reports::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outc
 use workers::Workers;
 
 use crate::backend::{Description, Device, Settings};
-use crate::case::CaseRef;
+use crate::case::{CaseRef, Override};
+use crate::worker::Budget;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum ToleranceMode {
@@ -36,6 +40,9 @@ pub(crate) struct Config {
     pub memory_limit: usize,
     pub tolerance: ToleranceMode,
     pub fail_fast: bool,
+    pub overrides: Vec<Override>,
+    /// If every case is recorded, the version of PyTorch that did that. No reference is needed then.
+    pub recorded_by: Option<String>,
     /// The flags given that can change an outcome, each after a space, for the command that runs a case again.
     pub verdict_flags: String,
 }
@@ -59,10 +66,12 @@ impl Engine {
     /// Fails if the reference or a device is missing. `jobs` sets of workers start at once.
     pub(crate) fn start(mut config: Config, jobs: usize, interrupted: Arc<AtomicBool>) -> Result<Engine, String> {
         let mut idle: Vec<Workers> = (0..jobs.max(1)).map(|_| Workers::new(&config)).collect();
-        idle.iter_mut().for_each(Workers::spawn_early);
+        idle.iter_mut().filter(|_| config.recorded_by.is_none()).for_each(|workers| workers.reference.spawn_early());
         // An early Ctrl-C must still lead to reports, so it does not cut this short.
         let never = AtomicBool::new(false);
-        let describe = |device| idle[0].backend(&config, device, &never).map(|(_, description)| description.clone());
+        let describe = |device: usize| {
+            idle[0].devices[device].runner.ready(&config, device, &never).map(|(_, description)| description.clone())
+        };
         let descriptions: Vec<Description> =
             (0..config.devices.len()).map(describe).collect::<Result<_, _>>().map_err(|Stop(_, why)| why)?;
         // Results carry the name of what really runs.
@@ -73,7 +82,10 @@ impl Engine {
         if let Some(device) = config.devices.iter().find(|device| !names.insert(device.name)) {
             return Err(format!("two of the devices named are both `{}` on this machine", device.name));
         }
-        let torch_version = idle[0].reference(&never).map_err(|Stop(_, why)| why)?.1.clone();
+        let torch_version = match config.recorded_by.clone() {
+            Some(version) => version,
+            None => idle[0].reference.ready(&never).map_err(|Stop(_, why)| why)?.1.clone(),
+        };
         let (started, has_failed) = (SystemTime::now(), AtomicBool::new(false));
         Ok(Engine { config, started, torch_version, descriptions, idle: Mutex::new(idle), interrupted, has_failed })
     }
@@ -89,6 +101,15 @@ impl Engine {
             .map(|(name, why)| format!("{why}, so the simulator `{name}` runs instead"))
             .chain(relaxations)
             .chain(caveats)
+    }
+
+    pub(crate) fn torch_version(&self) -> &str {
+        &self.torch_version
+    }
+
+    /// The time that one side has for one case.
+    fn budget(&self) -> Budget<'_> {
+        Budget { remaining: self.config.timeout, interrupted: &self.interrupted }
     }
 
     pub(crate) fn only_compiles(&self) -> bool {
@@ -108,8 +129,7 @@ impl Engine {
                 Err(Stop(Outcome::NotRun, "an earlier case failed under --fail-fast".to_owned()))
             }
             () => self.with_workers(|workers| {
-                let case = case.read();
-                check::run(self, workers, &case, device, &mut notes)?.require(&case.expect)
+                check::run(self, workers, case, device, &mut notes)?.require(&case.read().expect)
             }),
         };
         let Stop(outcome, message) = verdict.err().unwrap_or(Stop(Outcome::Pass, String::new()));

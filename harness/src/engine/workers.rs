@@ -61,34 +61,48 @@ impl<T> Slot<T> {
 }
 
 pub(super) struct Workers {
-    reference: Slot<String>,
-    backends: Vec<Slot<Description>>,
+    pub reference: ReferenceWorker,
+    pub devices: Vec<DeviceWorkers>,
 }
+
+pub(super) struct ReferenceWorker(Slot<String>);
+
+pub(super) struct DeviceWorkers {
+    pub runner: BackendWorker,
+    /// Compiles packages, so that the runner has only their files.
+    pub packer: BackendWorker,
+}
+
+pub(super) struct BackendWorker(Slot<Description>);
 
 impl Workers {
     pub(super) fn new(config: &Config) -> Workers {
         let backend = |name: &'static str| {
-            Slot::new(move || {
+            BackendWorker(Slot::new(move || {
                 let mut command = Command::new(std::env::current_exe()?);
                 command.args([protocol::WORKER_FLAG, name]);
                 Ok(command)
-            })
+            }))
         };
-        let reference = Slot::new(|| Ok(Command::new(reference::executable())));
-        Workers { reference, backends: config.devices.iter().map(|device| backend(device.name)).collect() }
+        let devices = config
+            .devices
+            .iter()
+            .map(|device| DeviceWorkers { runner: backend(device.name), packer: backend(device.name) });
+        Workers {
+            reference: ReferenceWorker(Slot::new(|| Ok(Command::new(reference::executable())))),
+            devices: devices.collect(),
+        }
     }
+}
 
+impl ReferenceWorker {
     /// Lets libtorch load while other things start. An error comes up again when the worker is needed.
     pub(super) fn spawn_early(&mut self) {
-        let _ = self.reference.spawn();
-    }
-
-    pub(super) fn discard_backend(&mut self, device: usize) {
-        self.backends[device].worker = None;
+        let _ = self.0.spawn();
     }
 
     /// With its version of PyTorch.
-    pub(super) fn reference(&mut self, interrupted: &AtomicBool) -> Result<(&mut Worker, &String), Stop> {
+    pub(super) fn ready(&mut self, interrupted: &AtomicBool) -> Result<(&mut Worker, &String), Stop> {
         let failed = |why| {
             let advice = "run ci/setup and build it with cargo, or set TENSORCERT_EAGER";
             Stop(
@@ -96,15 +110,21 @@ impl Workers {
                 format!("cannot start the reference worker {} ({advice}): {why}", reference::executable().display()),
             )
         };
-        self.reference.ready(interrupted, failed, |worker, budget| {
+        self.0.ready(interrupted, failed, |worker, budget| {
             Ok(match worker.ask::<Result<_, Fault>>(&reference::Request::Describe, budget)? {
                 Ok(reference::Reply::Version(version)) => Ok(version),
                 _ => Err("it is not from this build".to_owned()),
             })
         })
     }
+}
 
-    pub(super) fn backend(
+impl BackendWorker {
+    pub(super) fn discard(&mut self) {
+        self.0.worker = None;
+    }
+
+    pub(super) fn ready(
         &mut self,
         config: &Config,
         device: usize,
@@ -112,7 +132,7 @@ impl Workers {
     ) -> Result<(&mut Worker, &Description), Stop> {
         let failed =
             |why| Stop(Outcome::Crash, format!("cannot open the device `{}`: {why}", config.devices[device].name));
-        self.backends[device].ready(interrupted, failed, |worker, budget| {
+        self.0.ready(interrupted, failed, |worker, budget| {
             Ok(
                 match worker
                     .ask::<Result<_, BackendError>>(&protocol::Request::Describe(config.settings.clone()), budget)?

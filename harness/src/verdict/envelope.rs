@@ -3,7 +3,7 @@
 use approx::abs_diff_eq;
 use tensorcert_program::{DType, HostTensor, Scalar};
 
-pub(super) struct Envelope {
+pub(crate) struct Envelope {
     /// Eager's.
     dtype: DType,
     truth: HostTensor,
@@ -57,7 +57,7 @@ fn special_bit(value: f64) -> u8 {
 }
 
 impl Envelope {
-    pub(super) fn new(truth: HostTensor, dtype: DType) -> Envelope {
+    pub(crate) fn new(truth: HostTensor, dtype: DType) -> Envelope {
         let start = |value: f64| Part { centre: value, radius: 0.0, specials: special_bit(dtype.round(value)) };
         Envelope { dtype, parts: (0..part_count(&truth)).map(|at| start(part(&truth, at).real())).collect(), truth }
     }
@@ -66,7 +66,7 @@ impl Envelope {
         &self.truth.sizes
     }
 
-    pub(super) fn include(&mut self, replay: &HostTensor) {
+    pub(crate) fn include(&mut self, replay: &HostTensor) {
         if replay.sizes != self.truth.sizes || replay.dtype != self.truth.dtype {
             return;
         }
@@ -108,6 +108,65 @@ impl Envelope {
     /// Whether a replay gave another mask than eager's.
     pub(super) fn leaves_open(&self, eager: &HostTensor) -> bool {
         self.truth != *eager || self.parts.iter().any(|part| part.radius > 0.0)
+    }
+
+    pub(crate) fn truths(&self) -> &HostTensor {
+        &self.truth
+    }
+
+    /// The elements of a mask that rounding can tip.
+    pub(crate) fn open_elements(&self, eager: &HostTensor) -> impl Iterator<Item = usize> {
+        let count = if self.truth.sizes == eager.sizes { self.parts.len() } else { 0 };
+        (0..count).filter(|&at| self.parts[at].radius > 0.0 || self.truth.data[at] != eager.data[at])
+    }
+
+    /// Whether a mask differs from eager's only where rounding can tip it.
+    pub(crate) fn admits_mask(&self, mask: &HostTensor, eager: &HostTensor) -> bool {
+        let is_alike = mask.dtype == eager.dtype && mask.sizes == eager.sizes && mask.sizes == self.truth.sizes;
+        is_alike && (0..self.parts.len()).all(|at| mask.data[at] == eager.data[at] || self.admits(at, mask.get(at)))
+    }
+
+    /// What the truth is where nothing rounds.
+    fn exact_truth(eager: &HostTensor) -> HostTensor {
+        let dtype = if eager.dtype.is_inexact() { eager.dtype.kind().widest_dtype() } else { eager.dtype };
+        HostTensor::from_values(dtype, eager.sizes.clone(), eager.values())
+    }
+
+    fn columns(&self) -> [(&'static str, HostTensor); 3] {
+        let column = |dtype, of: fn(&Part) -> Scalar| {
+            HostTensor::from_values(dtype, vec![self.parts.len()], self.parts.iter().map(of))
+        };
+        [
+            ("centre", column(DType::Float64, |part| part.centre.into())),
+            ("radius", column(DType::Float64, |part| part.radius.into())),
+            ("specials", column(DType::UInt8, |part| i64::from(part.specials).into())),
+        ]
+    }
+
+    /// Its tensors by name, without those that follow from eager's result or from the truth.
+    pub(crate) fn stored(&self, eager: &HostTensor) -> Vec<(&'static str, HostTensor)> {
+        let truth = (self.truth != Envelope::exact_truth(eager)).then(|| ("truth", self.truth.clone()));
+        let columns = self.columns().into_iter().zip(Envelope::new(self.truth.clone(), self.dtype).columns());
+        truth.into_iter().chain(columns.filter(|(own, unwidened)| own != unwidened).map(|(own, _)| own)).collect()
+    }
+
+    /// `None` if the tensors do not fit together.
+    pub(crate) fn restored<'a>(
+        eager: &HostTensor,
+        stored: impl Fn(&str) -> Option<&'a HostTensor>,
+    ) -> Option<Envelope> {
+        let mut envelope =
+            Envelope::new(stored("truth").cloned().unwrap_or_else(|| Envelope::exact_truth(eager)), eager.dtype);
+        let [centre, radius, specials] =
+            envelope.columns().map(|(name, unwidened)| stored(name).cloned().unwrap_or(unwidened));
+        let fits = [&centre, &radius, &specials].iter().all(|column| column.sizes == [envelope.parts.len()]);
+        let part = |at| Part {
+            centre: centre.get(at).real(),
+            radius: radius.get(at).real(),
+            specials: specials.get(at).real() as u8,
+        };
+        envelope.parts = fits.then(|| (0..envelope.parts.len()).map(part).collect())?;
+        Some(envelope)
     }
 
     pub(super) fn is_as_wide_as_the_signal(&self) -> bool {

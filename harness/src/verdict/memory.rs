@@ -1,15 +1,21 @@
 //! Lays inputs out in memory, and checks afterwards that a device wrote only where it should.
 
 use tensorcert_program::{
-    Argument, Buffer, COTANGENT_PATTERN, DType, HostTensor, RunInputs, RunOutputs, Scalar, TensorRef,
+    Argument, Buffer, COTANGENT_PATTERN, DType, HostTensor, Layout, RunInputs, RunOutputs, Scalar, TensorRef,
 };
 
-use crate::case::{Case, Input, cotangent_pattern};
+use crate::case::Case;
 
 /// The length of the marked memory on each side of a device's input. It keeps a vector's alignment.
 const GUARD_BYTES: usize = 256;
 
+pub(crate) enum Value {
+    Tensor(HostTensor, Layout),
+    Number(Scalar),
+}
+
 /// A run's inputs, for the reference and for a device.
+#[derive(Clone)]
 pub(crate) struct Placed {
     pub for_reference: RunInputs,
     /// With guard memory around each tensor.
@@ -29,28 +35,22 @@ fn marked(dtype: DType, elements: usize) -> Vec<u8> {
 }
 
 impl Placed {
-    pub(crate) fn new(case: &Case, seed: u64, dims: &[usize]) -> Placed {
+    pub(crate) fn new(values: Vec<Value>, dims: &[usize]) -> Placed {
         let empty = RunInputs { dims: dims.to_vec(), arguments: Vec::new(), buffers: Vec::new() };
         let (mut for_reference, mut for_device) = (empty.clone(), empty);
-        for (name, input) in &case.inputs {
-            let spec = match input {
-                Input::Tensor(spec) => spec,
-                Input::Number(value) => {
+        for value in values {
+            let (HostTensor { dtype, sizes, data }, layout) = match value {
+                Value::Tensor(tensor, layout) => (tensor, layout),
+                Value::Number(value) => {
                     [&mut for_reference, &mut for_device]
                         .into_iter()
-                        .for_each(|run| run.arguments.push(Argument::Number(*value)));
+                        .for_each(|run| run.arguments.push(Argument::Number(value)));
                     continue;
                 }
             };
-            let HostTensor { dtype, sizes, data } = spec.generate(name, seed, dims);
-            let strides = spec.layout.strides(&sizes.iter().map(|&size| size.max(1)).collect::<Vec<_>>());
-            let bare = TensorRef {
-                buffer: for_device.buffers.len(),
-                dtype,
-                offset: spec.layout.storage_offset(),
-                sizes,
-                strides,
-            };
+            let strides = layout.strides(&sizes.iter().map(|&size| size.max(1)).collect::<Vec<_>>());
+            let bare =
+                TensorRef { buffer: for_device.buffers.len(), dtype, offset: layout.storage_offset(), sizes, strides };
             let guarded = TensorRef { offset: bare.offset + GUARD_BYTES / dtype.bytes(), ..bare.clone() };
             let length = bare.required_bytes().expect("within the memory limit").max(bare.offset * dtype.bytes());
             let mut buffer = marked(dtype, (length + 2 * GUARD_BYTES) / dtype.bytes());
@@ -60,15 +60,15 @@ impl Placed {
             for_device.buffers.push(Buffer(buffer));
             for_device.arguments.push(Argument::Tensor(guarded));
         }
-        let mut placed = Placed { for_reference, for_device };
-        if !case.tracked.is_empty() {
-            let HostTensor { dtype, sizes, data } = cotangent_pattern(seed);
-            for run in [&mut placed.for_reference, &mut placed.for_device] {
-                run.arguments.push(Argument::Tensor(TensorRef::contiguous(run.buffers.len(), dtype, sizes.clone())));
-                run.buffers.push(data.clone());
-            }
+        Placed { for_reference, for_device }
+    }
+
+    pub(crate) fn with_cotangents(mut self, HostTensor { dtype, sizes, data }: HostTensor) -> Placed {
+        for run in [&mut self.for_reference, &mut self.for_device] {
+            run.arguments.push(Argument::Tensor(TensorRef::contiguous(run.buffers.len(), dtype, sizes.clone())));
+            run.buffers.push(data.clone());
         }
-        placed
+        self
     }
 
     /// For a case with gradients, whose last buffer is the cotangents' pattern.

@@ -7,12 +7,9 @@ mod memory;
 
 pub(crate) use answers::check_answer;
 use comparison::{Miss, compare};
-use envelope::Envelope;
-pub(crate) use memory::{Placed, Unusable, observe};
+pub(crate) use envelope::Envelope;
+pub(crate) use memory::{Placed, Unusable, Value, observe};
 use tensorcert_program::{DType, HostTensor};
-
-/// 16 seeded draws, and then their negations.
-const DRAWS: u64 = 16;
 
 /// How far a result may be from the reference.
 #[derive(Clone, Copy, Debug)]
@@ -27,12 +24,15 @@ pub(crate) enum Bound {
     },
 }
 
-/// The reference's float64 replays of one run.
-pub(crate) trait Replays {
+/// What the reference's float64 replays allow for one run.
+pub(crate) trait Allowances {
     type Error;
 
-    /// Every result, in the order of eager's. The inner error says why this replay could not be done.
-    fn replay(&mut self, noise: Option<(u64, bool)>) -> Result<Result<Vec<HostTensor>, String>, Self::Error>;
+    /// An envelope for each of eager's results. The inner error says why the run cannot be replayed.
+    fn start(&mut self, eager: &[HostTensor]) -> Result<Result<Vec<Envelope>, String>, Self::Error>;
+
+    /// Takes one more replay in. False if there is none.
+    fn widen(&mut self, envelopes: &mut [Envelope]) -> Result<bool, Self::Error>;
 }
 
 /// A device's results for one run, beside eager's.
@@ -43,7 +43,6 @@ pub(crate) struct Trial<'a> {
     /// Past the end of `got`, these are masks that the device was not asked for.
     pub eager: &'a [HostTensor],
     pub bound: Bound,
-    pub seed: u64,
     /// False if the device's masks differ from eager's, whose results then prove nothing.
     pub eager_applies: bool,
 }
@@ -70,7 +69,7 @@ fn torch_tolerance(dtype: DType) -> (f64, f64) {
 }
 
 /// The one function that decides whether a device's numbers are right. It replays only as often as it must.
-pub(crate) fn judge<R: Replays>(trial: &Trial, replays: &mut R) -> Result<Verdict, R::Error> {
+pub(crate) fn judge<A: Allowances + ?Sized>(trial: &Trial, allowances: &mut A) -> Result<Verdict, A::Error> {
     let fail = |message, has_open_masks| Ok(Verdict::Mismatch { message, has_open_masks });
     if trial.eager_applies && trial.got.iter().zip(trial.eager).all(|(got, eager)| got == eager) {
         return Ok(Verdict::Pass(None));
@@ -78,24 +77,17 @@ pub(crate) fn judge<R: Replays>(trial: &Trial, replays: &mut R) -> Result<Verdic
     if !matches!(trial.bound, Bound::Derived) {
         return trial.first_miss(&[]).map_or(Ok(Verdict::Pass(None)), |miss| fail(miss, false));
     }
-    let mut envelopes: Vec<Envelope> = match replays.replay(None)? {
-        Ok(truths) => {
-            truths.into_iter().zip(trial.eager).map(|(truth, eager)| Envelope::new(truth, eager.dtype)).collect()
-        }
+    let mut envelopes = match allowances.start(trial.eager)? {
+        Ok(envelopes) => envelopes,
         Err(cause) => {
             let miss = trial.first_miss(&[]).map(|miss| format!("{miss}\nonly eager's own result could pass: {cause}"));
             return miss.map_or(Ok(Verdict::Pass(None)), |miss| fail(miss, false));
         }
     };
-    let mut noises = [false, true].into_iter().flat_map(|negated| (0..DRAWS).map(move |draw| (draw, negated)));
     while let Some(miss) = trial.first_miss(&envelopes) {
-        let Some((draw, negated)) = noises.next() else {
+        if !allowances.widen(&mut envelopes)? {
             let unasked = envelopes.iter().zip(trial.eager).skip(trial.got.len());
             return fail(miss, unasked.into_iter().any(|(envelope, eager)| envelope.leaves_open(eager)));
-        };
-        // A replay that noise has derailed, such as by an index out of range, widens nothing.
-        if let Ok(results) = replays.replay(Some((trial.seed.wrapping_mul(DRAWS).wrapping_add(draw), negated)))? {
-            envelopes.iter_mut().zip(&results).for_each(|(envelope, result)| envelope.include(result));
         }
     }
     let mut judged = envelopes.iter().zip(trial.labels).take(trial.got.len());

@@ -82,7 +82,7 @@ fn the_model_has_dynamic_dims_initializers_and_mutated_inputs_as_outputs() {
     let shown = Sandbox::new().with("a.yaml", case).tensorcert("explain a.yaml --device npu").exits(0);
     let shown = shown
         .says("input input0: float32[s0, 2]")
-        .says("initializer c0: float32[2]")
+        .says("initializer constant0: float32[2]")
         .says("output new_input0: float32[s0, 2]");
     assert!(!shown.stdout.split_once("=== source").unwrap().1.contains("float64"), "an NPU has no float64");
 }

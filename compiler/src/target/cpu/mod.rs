@@ -1,19 +1,26 @@
 //! Native code for this machine, by way of its C compiler.
 
 mod dialect;
+mod instructions;
 mod runtime;
 
+use std::sync::Arc;
+
+pub(crate) use instructions::{flag_for, has_instructions, instructions_in};
+pub(crate) use runtime::{Entry, Native};
 use tensorcert_program::Fault;
 
-use super::execute::Loaded;
-use super::host::{C, Host};
-use super::{About, Cache, Capabilities, Device, Executable, MatmulLibrary};
-use crate::schedule::Plan;
+use super::host::C;
+use super::{About, Cache, Capabilities, Device, Executable, Files, MatmulLibrary};
+use crate::schedule::{Plan, Routine};
+
+pub(crate) const FLAGS: [&str; 2] = ["-O3", "-std=c11"];
+const LIBRARY: &str = "kernels.so";
 
 pub(super) struct Cpu;
 
 fn compile(source: &str, cache: &Cache) -> Result<Vec<u8>, Fault> {
-    C.shared_library(&[("kernels.c", source.as_bytes())], &["-O3", "-std=c11"], cache)
+    C.shared_library(&[("kernels.c", source.as_bytes())], &FLAGS, cache)
 }
 
 impl Device for Cpu {
@@ -36,10 +43,12 @@ impl Device for Cpu {
         compile(source, cache).map(|_| Vec::new())
     }
 
-    fn load(&self, plan: Plan, source: &str, cache: &Cache) -> Result<Box<dyn Executable>, Fault> {
-        let library = (!plan.kernels.is_empty()).then(|| compile(source, cache)).transpose()?;
-        let runtime = Host(runtime::Native::load(library.as_deref(), plan.kernels.len())?);
-        Ok(Box::new(Loaded::new(plan, runtime)?))
+    fn build(&self, plan: &Plan, source: &str, _: Option<&[String]>, cache: &Cache) -> Result<Files, Fault> {
+        (!plan.kernels.is_empty()).then(|| Ok((LIBRARY.to_owned(), compile(source, cache)?))).into_iter().collect()
+    }
+
+    fn load(&self, routine: Routine, files: &Files) -> Result<Arc<dyn Executable>, Fault> {
+        Ok(Native::load(files.get(LIBRARY), routine.kernels.len())?.running(routine))
     }
 
     fn fingerprint(&self) -> Result<String, Fault> {

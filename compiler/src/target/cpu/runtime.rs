@@ -3,21 +3,28 @@
 // Calling generated code.
 #![allow(unsafe_code)]
 
+use std::sync::Arc;
+
 use libloading::Library;
 use rayon::prelude::*;
 use tensorcert_program::Fault;
 
 use crate::kernel::source::kernel_name;
-use crate::target::execute::KernelCall;
-use crate::target::host::{Launcher, Memory, Pointer, open_library};
+use crate::schedule::Routine;
+use crate::target::execute::{Executable, KernelCall, loaded};
+use crate::target::host::{Host, Launcher, Memory, Pointer, open_library};
 
 /// Below this many elements, waking another thread costs more than it saves.
 const PARALLEL_WORK: usize = 1 << 16;
 
-type Entry = unsafe extern "C" fn(buffers: *const Pointer, sizes: *const i64, begin: i64, end: i64);
+pub(crate) type Entry = unsafe extern "C" fn(buffers: *const Pointer, sizes: *const i64, begin: i64, end: i64);
 
-/// `None` for a plan without kernels.
-pub(super) struct Native(Option<(Library, Vec<Entry>)>);
+#[derive(Default)]
+pub(crate) struct Native {
+    pub entries: Vec<Entry>,
+    /// `None` for a plan without kernels.
+    pub _library: Option<Arc<Library>>,
+}
 
 pub(super) fn vector_bytes() -> usize {
     // The detection macro exists on this architecture only.
@@ -29,15 +36,21 @@ pub(super) fn vector_bytes() -> usize {
 }
 
 impl Native {
-    pub(super) fn load(library: Option<&[u8]>, kernels: usize) -> Result<Native, Fault> {
+    pub(super) fn load(library: Option<&Vec<u8>>, kernels: usize) -> Result<Native, Fault> {
+        let Some(bytes) = library else { return Ok(Native::default()) };
         // SAFETY: it was compiled from the dialect's source, which gives every entry this signature.
-        library.map(|bytes| unsafe { open_library(bytes, (0..kernels).map(kernel_name)) }).transpose().map(Native)
+        let (library, entries) = unsafe { open_library(bytes, (0..kernels).map(kernel_name)) }?;
+        Ok(Native { entries, _library: Some(Arc::new(library)) })
+    }
+
+    pub(crate) fn running(self, routine: Routine) -> Arc<dyn Executable> {
+        loaded(routine, Host(self))
     }
 }
 
 impl Launcher for Native {
     fn launch(&self, call: KernelCall<Memory>) -> Result<(), Fault> {
-        let entry = self.0.as_ref().expect("a plan that launches has kernels").1[call.kernel];
+        let entry = self.entries[call.kernel];
         let (sizes, items) = (&call.sizes, call.grid.first().copied().unwrap_or(1));
         let buffers: Vec<Pointer> = call.buffers.iter().map(|buffer| buffer.pointer()).collect();
         // SAFETY: the plan sized these buffers for these sizes, and its guards have held.

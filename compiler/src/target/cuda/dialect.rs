@@ -52,7 +52,7 @@ fn function(name: &str, kernel: &Kernel) -> String {
         Some(_) => ("blockIdx.x", "gridDim.x"),
         None => ("(long long)blockIdx.x * blockDim.x + threadIdx.x", "(long long)gridDim.x * blockDim.x"),
     };
-    let (threads, body) = (kernel.block_size(), source::striding_body(&CudaCpp, kernel, first, stride));
+    let (threads, body) = (kernel.shape().block_size(), source::striding_body(&CudaCpp, kernel, first, stride));
     format!(
         "\nextern \"C\" __global__ void __launch_bounds__({threads}) {name}({}) {{\n{body}}}\n",
         parameters.join(", ")

@@ -13,8 +13,16 @@ pub(super) struct Card {
     pub architecture: String,
     pub memory_bytes: usize,
     pub driver_version: (i32, i32),
-    context: sys::CUcontext,
+    pub context: Context,
 }
+
+#[derive(Clone, Copy)]
+pub(super) struct Context(sys::CUcontext);
+
+// SAFETY: any thread may make a context its current one.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
 
 /// After some errors every later call fails too, until the process ends. A call that does nothing tells which.
 pub(super) fn fault(error: DriverError) -> Fault {
@@ -65,16 +73,18 @@ impl Card {
                     architecture: format!("sm_{major}{minor}"),
                     memory_bytes: result::device::total_mem(device)?,
                     driver_version: (version / 1000, version % 1000 / 10),
-                    context: result::primary_ctx::retain(device)?,
+                    context: Context(result::primary_ctx::retain(device)?),
                 })
             }
         };
         describe().map_err(broken)
     }
+}
 
+impl Context {
     /// Makes this the card that the thread's calls go to.
-    pub(super) fn select(&self) -> Result<(), Fault> {
+    pub(super) fn select(self) -> Result<(), Fault> {
         // SAFETY: the context is never released.
-        unsafe { result::ctx::set_current(self.context) }.map_err(fault)
+        unsafe { result::ctx::set_current(self.0) }.map_err(fault)
     }
 }

@@ -8,17 +8,18 @@ mod nvrtc;
 mod runtime;
 mod toolkit;
 
+use std::sync::Arc;
+
 use tensorcert_program::Fault;
 pub use toolkit::use_cuda_toolkit;
 
-use super::execute::Loaded;
-use super::host::Host;
+use super::execute::loaded;
 use super::simulator::Simulator;
-use super::{About, Cache, Capabilities, Device, Executable, FusedLibrary, GpuLimits, MatmulLibrary};
-use crate::schedule::{Plan, Step};
+use super::{About, Cache, Capabilities, Device, Executable, Files, FusedLibrary, GpuLimits, MatmulLibrary};
+use crate::schedule::{Plan, Routine, Step};
 use crate::size::Size;
 
-/// What `check` compiles for.
+/// What `check` compiles for, and a package unless it is told otherwise.
 const ARCHITECTURES: [&str; 2] = ["sm_80", "sm_90"];
 
 pub(super) enum Cuda {
@@ -61,26 +62,40 @@ impl Device for Cuda {
         let accepted = calls.map(|(&library, buffers)| {
             // They are never followed, but are aligned as the driver's are.
             let addresses: Vec<u64> = (1..=buffers.len() as u64).map(|number| number << 32).collect();
-            cutlass::Launcher::load(&plan.libraries[library], cache)?.call(&addresses, &sizes, false)?;
+            cutlass::Launcher::load(&cutlass::build(&plan.libraries[library], cache)?)?
+                .call(&addresses, &sizes, false)?;
             Ok("nvcc built a CUTLASS kernel, and its can_implement accepts the arguments".to_owned())
         });
         accepted.collect()
     }
 
-    fn load(&self, plan: Plan, source: &str, cache: &Cache) -> Result<Box<dyn Executable>, Fault> {
-        Ok(match *self {
-            Cuda::Card(number) => {
-                let runtime = runtime::OnCard::load(driver::Card::open(number)?, &plan, source, cache)?;
-                Box::new(Loaded::new(plan, runtime)?)
-            }
-            Cuda::Simulator => {
-                let calls =
-                    plan.kernels.iter().enumerate().map(|(number, kernel)| dialect::simulated_call(number, kernel));
-                let text = [include_str!("simulated.h"), source].concat();
-                let simulator = Simulator::load(&text, &[], calls.collect(), &plan.kernels, cache)?;
-                Box::new(Loaded::new(plan, Host(simulator))?)
-            }
-        })
+    fn build(&self, plan: &Plan, source: &str, chips: Option<&[String]>, cache: &Cache) -> Result<Files, Fault> {
+        let &Cuda::Card(number) = self else {
+            let calls = plan.kernels.iter().enumerate().map(|(number, kernel)| dialect::simulated_call(number, kernel));
+            return Simulator::build(&[include_str!("simulated.h"), source].concat(), &[], calls.collect(), cache);
+        };
+        let own = driver::Card::open(number).map(|card| card.architecture);
+        let architectures = match chips {
+            None => vec![own?],
+            Some([]) => ARCHITECTURES.map(str::to_owned).into_iter().chain(own).collect(),
+            Some(chips) => chips.to_vec(),
+        };
+        let cubins = architectures.iter().map(|name| Ok((format!("{name}.cubin"), nvrtc::cubin(source, name, cache)?)));
+        let libraries = plan
+            .libraries
+            .iter()
+            .zip(0..)
+            .map(|(source, at)| Ok((runtime::library_name(at), cutlass::build(source, cache)?)));
+        cubins.chain(libraries).collect()
+    }
+
+    fn load(&self, routine: Routine, files: &Files) -> Result<Arc<dyn Executable>, Fault> {
+        let &Cuda::Card(number) = self else { return Simulator::load(routine, files) };
+        let card = driver::Card::open(number)?;
+        if routine.steps.iter().any(|step| matches!(step, Step::Gemm(_))) && !cublas::is_present() {
+            return Err(Fault::internal("it calls cuBLAS (libcublas), which is missing"));
+        }
+        runtime::OnCard::load(card, &routine.kernels, files).map(|runtime| loaded(routine, runtime))
     }
 
     fn fingerprint(&self) -> Result<String, Fault> {

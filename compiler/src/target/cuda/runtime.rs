@@ -8,21 +8,23 @@ use std::ffi::{CString, c_void};
 use cudarc::driver::{result, sys};
 use tensorcert_program::{Buffer, DType, Fault, Scalar};
 
-use super::driver::{Card, fault};
-use super::{cublas, cutlass, nvrtc};
-use crate::kernel::Kernel;
+use super::driver::{Card, Context, fault};
+use super::{cublas, cutlass};
+use crate::kernel::KernelShape;
 use crate::kernel::source::kernel_name;
-use crate::schedule::Plan;
-use crate::target::Cache;
+use crate::target::Files;
 use crate::target::execute::{Address, GemmCall, KernelCall, POISON, Runtime};
 
 pub(super) struct Memory {
     start: sys::CUdeviceptr,
     bytes: usize,
+    context: Context,
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        // A constant may be dropped by a thread that has not used the card.
+        let _ = self.context.select();
         // SAFETY: it was allocated, and freeing waits for the work that uses it. An error shows in the next call too.
         let _ = unsafe { result::free_sync(self.start) };
     }
@@ -37,20 +39,41 @@ impl Address<'_, Memory> {
 pub(super) struct OnCard {
     card: Card,
     module: sys::CUmodule,
-    kernels: Vec<(Kernel, sys::CUfunction)>,
+    kernels: Vec<(KernelShape, sys::CUfunction)>,
     libraries: Vec<cutlass::Launcher>,
 }
 
+// SAFETY: the driver's handles belong to no thread, and each run selects the card before it uses them.
+unsafe impl Send for OnCard {}
+// SAFETY: as above.
+unsafe impl Sync for OnCard {}
+
+pub(super) fn library_name(number: usize) -> String {
+    format!("library{number}.so")
+}
+
+/// A card runs code for its own architecture, or for an earlier one of its generation.
+fn cubin_for<'a>(card: &Card, files: &'a Files) -> Result<&'a Vec<u8>, Fault> {
+    let own: u32 = card.architecture.trim_start_matches("sm_").parse().unwrap_or_default();
+    (own / 10 * 10..=own).rev().find_map(|number| files.get(&format!("sm_{number}.cubin"))).ok_or_else(|| {
+        let held: Vec<&str> = files.keys().filter_map(|name| name.strip_suffix(".cubin")).collect();
+        Fault::internal(format!(
+            "it has code for {}, and the card is an sm_{own}; compile it with `--chip`",
+            held.join(" and ")
+        ))
+    })
+}
+
 impl OnCard {
-    pub(super) fn load(card: Card, plan: &Plan, source: &str, cache: &Cache) -> Result<OnCard, Fault> {
-        let cubin = nvrtc::cubin(source, &card.architecture, cache)?;
-        let libraries =
-            plan.libraries.iter().map(|source| cutlass::Launcher::load(source, cache)).collect::<Result<_, _>>()?;
-        card.select()?;
+    pub(super) fn load(card: Card, kernels: &[KernelShape], files: &Files) -> Result<OnCard, Fault> {
+        let cubin = cubin_for(&card, files)?;
+        let libraries = (0..).map_while(|number| files.get(&library_name(number)));
+        let libraries = libraries.map(|bytes| cutlass::Launcher::load(bytes)).collect::<Result<_, _>>()?;
+        card.context.select()?;
         // SAFETY: NVRTC made this image.
         let module = unsafe { result::module::load_data(cubin.as_ptr().cast()) }.map_err(fault)?;
         let mut loaded = OnCard { card, module, kernels: Vec::new(), libraries };
-        for (number, kernel) in plan.kernels.iter().enumerate() {
+        for (number, kernel) in kernels.iter().enumerate() {
             let name = CString::new(kernel_name(number)).expect("names hold no NUL");
             // SAFETY: the module is loaded.
             loaded
@@ -61,14 +84,19 @@ impl OnCard {
     }
 
     fn reserve(&self, bytes: usize) -> Result<Memory, Fault> {
-        self.card.select()?;
+        self.card.context.select()?;
         // SAFETY: the memory is only ever used through the driver, which refuses a size of 0.
-        Ok(Memory { start: unsafe { result::malloc_sync(bytes.max(1)) }.map_err(fault)?, bytes })
+        Ok(Memory {
+            start: unsafe { result::malloc_sync(bytes.max(1)) }.map_err(fault)?,
+            bytes,
+            context: self.card.context,
+        })
     }
 }
 
 impl Drop for OnCard {
     fn drop(&mut self) {
+        let _ = self.card.context.select();
         // SAFETY: its functions go with it.
         let _ = unsafe { result::module::unload(self.module) };
     }

@@ -13,7 +13,7 @@ use tensorcert_program::Fault;
 ///
 /// # Safety
 /// The library is made from our own source, and each of the functions has the type `F`.
-pub(in crate::target) unsafe fn open_library<F: Copy>(
+pub(crate) unsafe fn open_library<F: Copy>(
     bytes: &[u8],
     names: impl IntoIterator<Item = String>,
 ) -> Result<(Library, Vec<F>), Fault> {

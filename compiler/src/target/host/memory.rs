@@ -5,27 +5,31 @@
 
 use tensorcert_program::{Buffer, DType, Fault, FaultKind, Scalar};
 
-use crate::target::execute::{Address, GemmCall, KernelCall, POISON, Runtime};
+use crate::target::execute::{Address, GemmCall, KernelCall, POISON, Runtime, SharedBytes};
 
 /// So many poisoned bytes follow each temporary, and must be there when it is freed.
 const GUARD_BYTES: usize = 64;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(in crate::target) struct Pointer(pub *mut u8);
+pub(crate) struct Pointer(pub *mut u8);
 
 // SAFETY: the items of a launch write disjoint elements, and the launch ends before the memory is touched again.
 unsafe impl Sync for Pointer {}
+// SAFETY: as above.
+unsafe impl Send for Pointer {}
 
 pub(in crate::target) struct Memory {
     bytes: Vec<u8>,
     /// Taken while `bytes` was borrowed mutably, so that kernels may write through it.
     start: Pointer,
     guard: usize,
+    /// A constant's, in place of `bytes`.
+    shared: Option<SharedBytes>,
 }
 
 /// How a plan's kernels are run.
-pub(in crate::target) trait Launcher {
+pub(in crate::target) trait Launcher: Send + Sync + 'static {
     fn launch(&self, call: KernelCall<Memory>) -> Result<(), Fault>;
 }
 
@@ -36,7 +40,11 @@ impl Memory {
         if !bytes.is_empty() && !bytes.as_ptr().cast::<u64>().is_aligned() {
             return Err(Fault::internal("the allocator gave memory that is not aligned to 8 bytes"));
         }
-        Ok(Memory { start: Pointer(bytes.as_mut_ptr()), bytes, guard })
+        Ok(Memory { start: Pointer(bytes.as_mut_ptr()), bytes, guard, shared: None })
+    }
+
+    fn contents(&self) -> &[u8] {
+        self.shared.as_deref().map_or(&self.bytes[..self.bytes.len() - self.guard], AsRef::as_ref)
     }
 }
 
@@ -47,7 +55,7 @@ impl Address<'_, Memory> {
 
     /// How many bytes from here on belong to the tensor.
     pub(in crate::target) fn length(&self) -> usize {
-        self.byte_end.min(self.memory.bytes.len() - self.memory.guard).saturating_sub(self.byte_offset)
+        self.byte_end.min(self.memory.contents().len()).saturating_sub(self.byte_offset)
     }
 }
 
@@ -67,6 +75,15 @@ impl<L: Launcher> Runtime for Host<L> {
         Memory::new(buffer.0, 0)
     }
 
+    fn share(&self, shared: SharedBytes) -> Result<Memory, Fault> {
+        Ok(Memory {
+            bytes: Vec::new(),
+            start: Pointer((*shared).as_ref().as_ptr().cast_mut()),
+            guard: 0,
+            shared: Some(shared),
+        })
+    }
+
     fn download(&self, Memory { mut bytes, guard, .. }: Memory) -> Result<Buffer, Fault> {
         match bytes.split_off(bytes.len() - guard).iter().all(|&byte| byte == POISON) {
             true => Ok(Buffer(bytes)),
@@ -79,7 +96,7 @@ impl<L: Launcher> Runtime for Host<L> {
     }
 
     fn read(&self, address: Address<Memory>, dtype: DType) -> Result<Scalar, Fault> {
-        Ok(Scalar::read(dtype, &address.memory.bytes[address.byte_offset..]))
+        Ok(Scalar::read(dtype, &address.memory.contents()[address.byte_offset..]))
     }
 
     fn launch(&self, call: KernelCall<Memory>) -> Result<(), Fault> {

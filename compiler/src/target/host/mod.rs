@@ -6,7 +6,7 @@ mod memory;
 mod tool;
 mod toolchain;
 
-pub(super) use library::open_library;
+pub(crate) use library::open_library;
 pub(super) use memory::{Host, Launcher, Memory, Pointer};
 pub(super) use tool::{built_from, output_of};
-pub(super) use toolchain::{C, CXX};
+pub(crate) use toolchain::{C, CXX};

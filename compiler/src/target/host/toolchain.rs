@@ -13,8 +13,9 @@ use crate::target::Cache;
 
 /// No flag here changes a result: contraction is off, and only `errno` and traps are given up.
 const COMMON_FLAGS: [&str; 5] = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fPIC", "-pipe"];
+const LIST_MACROS: [&str; 5] = ["-dM", "-E", "-x", "c", "/dev/null"];
 
-pub(in crate::target) struct Compiler {
+pub(crate) struct Compiler {
     language: &'static str,
     variable: &'static str,
     default: &'static str,
@@ -22,9 +23,8 @@ pub(in crate::target) struct Compiler {
     macros: OnceLock<Result<String, Fault>>,
 }
 
-pub(in crate::target) static C: Compiler =
-    Compiler { language: "C", variable: "CC", default: "cc", macros: OnceLock::new() };
-pub(in crate::target) static CXX: Compiler =
+pub(crate) static C: Compiler = Compiler { language: "C", variable: "CC", default: "cc", macros: OnceLock::new() };
+pub(crate) static CXX: Compiler =
     Compiler { language: "C++", variable: "CXX", default: "c++", macros: OnceLock::new() };
 
 fn machine_flags() -> &'static [&'static str] {
@@ -50,27 +50,26 @@ impl Compiler {
         output_of(command.args(words).args(machine_flags()).args(arguments), &advice)
     }
 
-    fn macros(&self) -> Result<&String, Fault> {
-        self.macros.get_or_init(|| self.run(&["-dM", "-E", "-x", "c", "/dev/null"])).as_ref().map_err(Clone::clone)
+    pub(crate) fn macros_with(&self, flag: Option<&str>) -> Result<String, Fault> {
+        flag.map_or_else(|| self.macros().cloned(), |flag| self.run(&[&[flag], &LIST_MACROS[..]].concat()))
     }
 
-    pub(in crate::target) fn version(&self) -> Result<String, Fault> {
+    fn macros(&self) -> Result<&String, Fault> {
+        self.macros.get_or_init(|| self.run(&LIST_MACROS)).as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn version(&self) -> Result<String, Fault> {
         let version = self.macros()?.lines().find_map(|line| line.strip_prefix("#define __VERSION__ "));
         Ok(format!("{} {}", self.program(), version.unwrap_or("unknown").trim_matches('"')))
     }
 
     /// All that decides what code it makes of a source, besides the caller's flags.
-    pub(in crate::target) fn fingerprint(&self) -> Result<String, Fault> {
+    pub(crate) fn fingerprint(&self) -> Result<String, Fault> {
         Ok([&[self.program().as_str(), self.macros()?][..], &COMMON_FLAGS, machine_flags()].concat().join(" "))
     }
 
     /// What it makes of these files, which are given by name and content.
-    pub(in crate::target) fn build(
-        &self,
-        files: &[(&str, &[u8])],
-        flags: &[&str],
-        cache: &Cache,
-    ) -> Result<Vec<u8>, Fault> {
+    pub(crate) fn build(&self, files: &[(&str, &[u8])], flags: &[&str], cache: &Cache) -> Result<Vec<u8>, Fault> {
         let key = [self.fingerprint()?, flags.join(" ")]
             .into_iter()
             .chain(files.iter().map(|(_, content)| blake3::hash(content).to_string()));
@@ -88,7 +87,7 @@ impl Compiler {
         })
     }
 
-    pub(in crate::target) fn shared_library(
+    pub(crate) fn shared_library(
         &self,
         files: &[(&str, &[u8])],
         flags: &[&str],

@@ -47,8 +47,8 @@ impl Dialect for Msl {
 
 /// How many of a kernel's buffers are bound one by one. The next index has a structure of 8-byte words,
 /// if any are left for it: the other buffers' addresses, and then the sizes.
-pub(super) fn bound_buffers(kernel: &Kernel) -> usize {
-    kernel.buffers.len().min(MAX_BUFFERS - 1)
+pub(super) fn bound_buffers(count: usize) -> usize {
+    count.min(MAX_BUFFERS - 1)
 }
 
 pub(super) fn source(kernels: &[Kernel]) -> String {
@@ -66,7 +66,7 @@ fn function(name: &str, kernel: &Kernel) -> String {
     });
     let arguments: Vec<_> =
         buffers.chain((0..kernel.sizes.len()).map(|at| ("long ".to_owned(), format!("s{at}")))).collect();
-    let (bound, packed) = arguments.split_at(bound_buffers(kernel));
+    let (bound, packed) = arguments.split_at(bound_buffers(kernel.buffers.len()));
     let mut parameters: Vec<String> =
         bound.iter().enumerate().map(|(at, (ty, name))| format!("{ty}{name} [[buffer({at})]]")).collect();
     let mut text = String::from("\n");

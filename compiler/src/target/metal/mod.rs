@@ -4,19 +4,21 @@ mod dialect;
 mod rules;
 mod runtime;
 
+use std::sync::Arc;
+
 use tensorcert_metal::system_gpu;
 use tensorcert_program::{DType, Fault};
 
-use super::execute::Loaded;
-use super::host::Host;
+use super::execute::loaded;
 use super::simulator::Simulator;
-use super::{About, Cache, Capabilities, Device, Executable, GpuLimits, MatmulLibrary};
+use super::{About, Cache, Capabilities, Device, Executable, Files, GpuLimits, MatmulLibrary, file};
 use crate::graph::{BinaryOp, Primitive, UnaryOp};
-use crate::schedule::Plan;
+use crate::schedule::{Plan, Routine};
 
 /// How many buffers can be bound to one kernel.
 const MAX_BUFFERS: usize = 31;
 const THREADGROUP_BYTES: usize = 32 << 10;
+const SOURCE: &str = "kernels.metal";
 const FIRST_MACOS_WITH_BFLOAT: u32 = 14;
 
 pub(super) enum Metal {
@@ -24,11 +26,11 @@ pub(super) enum Metal {
     Simulator,
 }
 
-fn simulate(plan: &Plan, source: &str, cache: &Cache) -> Result<Simulator, Fault> {
+fn simulate(source: &str, cache: &Cache) -> Result<Files, Fault> {
     let signatures =
         rules::check(source).map_err(|why| Fault::internal(format!("Metal would refuse the source: {why}")))?;
     let calls = signatures.iter().map(rules::Signature::simulated_call).collect();
-    Simulator::load(source, &[("metal_stdlib", include_bytes!("simulated.h"))], calls, &plan.kernels, cache)
+    Simulator::build(source, &[("metal_stdlib", include_bytes!("simulated.h"))], calls, cache)
 }
 
 impl Device for Metal {
@@ -57,27 +59,25 @@ impl Device for Metal {
     }
 
     fn check(&self, plan: &Plan, source: &str, cache: &Cache) -> Result<Vec<String>, Fault> {
-        match self {
-            Metal::Gpu => {
-                runtime::OnGpu::load(system_gpu().map_err(runtime::fault)?, &plan.kernels, source).map(|_| Vec::new())
-            }
-            Metal::Simulator => {
-                simulate(plan, source, cache).map(|_| vec!["the host's compiler stood in for Metal's".to_owned()])
-            }
-        }
+        self.load(plan.routine(), &self.build(plan, source, None, cache)?)?;
+        Ok(matches!(self, Metal::Simulator)
+            .then(|| "the host's compiler stood in for Metal's".to_owned())
+            .into_iter()
+            .collect())
     }
 
-    fn load(&self, plan: Plan, source: &str, cache: &Cache) -> Result<Box<dyn Executable>, Fault> {
-        Ok(match self {
-            Metal::Gpu => {
-                let runtime = runtime::OnGpu::load(system_gpu().map_err(runtime::fault)?, &plan.kernels, source)?;
-                Box::new(Loaded::new(plan, runtime)?)
-            }
-            Metal::Simulator => {
-                let simulator = simulate(&plan, source, cache)?;
-                Box::new(Loaded::new(plan, Host(simulator))?)
-            }
-        })
+    fn build(&self, _: &Plan, source: &str, _: Option<&[String]>, cache: &Cache) -> Result<Files, Fault> {
+        let mut files = if let Metal::Simulator = self { simulate(source, cache)? } else { Files::new() };
+        files.insert(SOURCE.to_owned(), source.into());
+        Ok(files)
+    }
+
+    fn load(&self, routine: Routine, files: &Files) -> Result<Arc<dyn Executable>, Fault> {
+        if let Metal::Simulator = self {
+            return Simulator::load(routine, files);
+        }
+        let (gpu, source) = (system_gpu().map_err(runtime::fault)?, String::from_utf8_lossy(file(files, SOURCE)?));
+        runtime::OnGpu::load(gpu, &routine.kernels, &source).map(|runtime| loaded(routine, runtime))
     }
 
     fn fingerprint(&self) -> Result<String, Fault> {

@@ -6,7 +6,7 @@ use tensorcert_metal::{Dispatch, Error, Gpu, Matrix, Pipeline, Place, Product, S
 use tensorcert_program::{Buffer, DType, Fault, FaultKind, Scalar};
 
 use super::dialect::bound_buffers;
-use crate::kernel::Kernel;
+use crate::kernel::KernelShape;
 use crate::kernel::source::kernel_name;
 use crate::target::execute::{Address, GemmCall, KernelCall, Matrices, POISON, Runtime, matrix_offset};
 
@@ -19,9 +19,9 @@ pub(super) struct Memory {
     bytes: usize,
 }
 
-pub(super) struct OnGpu<'a> {
-    gpu: &'a dyn Gpu,
-    kernels: Vec<(Kernel, Arc<dyn Pipeline>)>,
+pub(super) struct OnGpu {
+    gpu: &'static dyn Gpu,
+    kernels: Vec<(KernelShape, Arc<dyn Pipeline>)>,
 }
 
 pub(super) fn fault(error: Error) -> Fault {
@@ -38,8 +38,8 @@ fn place<'a>(address: &Address<'a, Memory>) -> Place<'a> {
     Place { buffer: &*address.memory.buffer, offset: address.byte_offset.min(address.memory.bytes) }
 }
 
-impl<'a> OnGpu<'a> {
-    pub(super) fn load(gpu: &'a dyn Gpu, kernels: &[Kernel], source: &str) -> Result<Self, Fault> {
+impl OnGpu {
+    pub(super) fn load(gpu: &'static dyn Gpu, kernels: &[KernelShape], source: &str) -> Result<Self, Fault> {
         let names: Vec<String> = (0..kernels.len()).map(kernel_name).collect();
         let pipelines = if names.is_empty() { Vec::new() } else { gpu.pipelines(source, &names).map_err(fault)? };
         for ((kernel, pipeline), name) in kernels.iter().zip(&pipelines).zip(names) {
@@ -60,7 +60,7 @@ impl<'a> OnGpu<'a> {
     }
 }
 
-impl Runtime for OnGpu<'_> {
+impl Runtime for OnGpu {
     type Memory = Memory;
 
     fn allocate(&self, bytes: usize) -> Result<Memory, Fault> {
@@ -89,7 +89,7 @@ impl Runtime for OnGpu<'_> {
         }
         let (kernel, pipeline) = &self.kernels[call.kernel];
         let mut bound: Vec<Place> = call.buffers.iter().map(place).collect();
-        let indirect = bound.split_off(bound_buffers(kernel));
+        let indirect = bound.split_off(bound_buffers(call.buffers.len()));
         let addresses = indirect.iter().map(|place| place.buffer.gpu_address() + place.offset as u64);
         let words = addresses.chain(call.sizes.iter().map(|&size| size as u64));
         let rest = Buffer(words.flat_map(u64::to_le_bytes).collect());

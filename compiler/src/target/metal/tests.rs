@@ -10,8 +10,8 @@ use tensorcert_program::{
 use super::runtime::OnGpu;
 use super::{Metal, rules};
 use crate::schedule::{Plan, Schedule, plan};
-use crate::target::execute::Loaded;
-use crate::target::{Device, Executable};
+use crate::target::Device;
+use crate::target::execute::loaded;
 
 /// Of a model whose inputs are `x0`, `x1`, … of one shape.
 fn compiled(model: &str, inputs: usize, shape: &[usize]) -> (Plan, String) {
@@ -108,11 +108,11 @@ impl Notetaker {
     /// Input `n` starts 8 bytes into a buffer that is filled with `n`.
     fn run(self, model: &str, inputs: usize, shape: &[usize]) -> Result<Vec<String>, Fault> {
         let (gpu, (plan, source)) = (&*Box::leak(Box::new(self)), compiled(model, inputs, shape));
-        let runtime = OnGpu::load(gpu, &plan.kernels, &source)?;
+        let runtime = OnGpu::load(gpu, &plan.routine().kernels, &source)?;
         let tensor =
             |at| Argument::Tensor(TensorRef { offset: 2, ..TensorRef::contiguous(at, DType::Float32, shape.to_vec()) });
         let buffers = (0..inputs).map(|at| Buffer(vec![at as u8; 8 + 4 * shape.iter().product::<usize>()])).collect();
-        Loaded::new(plan, runtime)?.run(RunInputs {
+        loaded(plan.routine(), runtime).bind(&Vec::new())?.run(RunInputs {
             dims: Vec::new(),
             arguments: (0..inputs).map(tensor).collect(),
             buffers,

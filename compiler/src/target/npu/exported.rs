@@ -2,17 +2,18 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use tensorcert_program::{DType, Fault};
 
 use super::legalize::legalize;
 use super::onnx::proto::Model;
 use super::onnx::{Tensor, Translator};
-use crate::graph::{Builder, Condition, Constant, Graph, Guard, HostScalar, Input, NodeId, Primitive};
+use crate::graph::{Builder, Condition, Graph, Guard, HostScalar, Input, NodeId, Primitive};
 use crate::passes::{host_scalars, rewrite};
 use crate::size::{Size, Symbol};
 
 /// What goes into one of the model's inputs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Feed {
     /// An input's elements, densely. Complex ones are pairs of reals.
     Input(usize),
@@ -22,7 +23,7 @@ pub(super) enum Feed {
     Empty,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Fed {
     pub name: String,
     pub dtype: DType,
@@ -30,14 +31,18 @@ pub(super) struct Fed {
     pub feed: Feed,
 }
 
-#[derive(Clone, Debug)]
 pub(crate) struct Exported {
-    /// The initializer `cN` gets its data from constant N. Its outputs are the results, the new values
-    /// of the mutated inputs, and a bool for each of `checks`.
+    /// Its outputs are the results, the new values of the mutated inputs, and a bool for each check.
+    /// Its constants are inputs until they get their data.
     pub(super) model: Model,
+    pub interface: Interface,
+}
+
+/// In a package, this is a stored format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Interface {
     pub(super) symbols: Vec<(Symbol, String)>,
     pub(super) inputs: Vec<Input>,
-    pub constants: Vec<Constant>,
     /// Those on the dims. The model itself checks sizes that depend on data.
     pub(super) guards: Vec<Guard>,
     pub(super) fed: Vec<Fed>,
@@ -126,8 +131,7 @@ impl Exported {
         }
         let model = translator.writer.finish();
         fed.retain(|fed| model.graph.inputs.iter().any(|input| input.name == fed.name));
-        Ok(Exported {
-            model,
+        let interface = Interface {
             fed,
             guards: graph.guards.iter().filter(|guard| is_known(guard.condition.size())).cloned().collect(),
             outputs: graph.outputs.iter().map(|output| output.dtype).collect(),
@@ -135,12 +139,12 @@ impl Exported {
             checks: checks.into_iter().map(|(_, message)| message).collect(),
             symbols: graph.symbols,
             inputs: graph.inputs,
-            constants: graph.constants,
-        })
+        };
+        Ok(Exported { model, interface })
     }
 
     pub(crate) fn has_host_scalars(&self) -> bool {
-        self.fed.iter().any(|fed| matches!(fed.feed, Feed::Scalar(..)))
+        self.interface.fed.iter().any(|fed| matches!(fed.feed, Feed::Scalar(..)))
     }
 }
 
@@ -164,6 +168,6 @@ fn with_guards_asserted(graph: &Graph, read: &[Symbol]) -> Result<Graph, Fault> 
 
 impl fmt::Display for Exported {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.model.fmt(f)
+        self.model.with_constants(|_| Ok(Vec::new())).map_err(|_| fmt::Error)?.fmt(f)
     }
 }

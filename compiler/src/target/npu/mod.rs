@@ -7,20 +7,38 @@ mod provider;
 mod runner;
 mod session;
 
-pub(crate) use exported::Exported;
+use std::sync::Arc;
+
+pub(crate) use exported::{Exported, Interface};
+use prost::Message;
 pub use provider::Npu;
 pub use session::use_onnx_runtime;
 use tensorcert_program::Fault;
 
-use super::Executable;
+use super::{Constants, Executable, Files, file};
+
+const MODEL: &str = "model.onnx";
+
+impl Exported {
+    pub(crate) fn files(&self) -> Files {
+        Files::from([(MODEL.to_owned(), self.model.encode_to_vec())])
+    }
+}
 
 impl Npu {
-    /// Has the provider compile the model, with the dims at sizes that are not special.
-    pub(crate) fn check(self, exported: &Exported) -> Result<(), Fault> {
-        runner::Runner::new(self.settings()?, exported.clone())?.compile_for_typical_sizes()
+    fn prepare(self, interface: Interface, files: &Files) -> Result<Arc<runner::Prepared>, Fault> {
+        let model = Message::decode(file(files, MODEL)?)
+            .map_err(|error| Fault::internal(format!("its graph is malformed: {error}")))?;
+        Ok(Arc::new(runner::Prepared { settings: self.settings()?, interface, model }))
     }
 
-    pub(crate) fn load(self, exported: Exported) -> Result<Box<dyn Executable>, Fault> {
-        Ok(Box::new(runner::Runner::new(self.settings()?, exported)?))
+    /// Has the provider compile the model, with the dims at sizes that are not special.
+    pub(crate) fn check(self, exported: &Exported, constants: &Constants) -> Result<(), Fault> {
+        runner::Runner::new(self.prepare(exported.interface.clone(), &exported.files())?, constants)?
+            .compile_for_typical_sizes()
+    }
+
+    pub(crate) fn load(self, interface: Interface, files: &Files) -> Result<Arc<dyn Executable>, Fault> {
+        self.prepare(interface, files).map(|prepared| prepared as _)
     }
 }

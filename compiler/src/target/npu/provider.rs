@@ -134,7 +134,7 @@ impl Npu {
     pub const SIMULATOR: Npu = Npu { choice: Choice::Simulator, options: "" };
 
     /// Reads `npu`, `npu-sim` or `npu:PROVIDER`, each with any number of `,key=value`.
-    pub fn parse(name: &'static str) -> Result<Npu, String> {
+    pub(crate) fn parse(name: &'static str) -> Result<Npu, String> {
         let (device, options) = name.split_once(',').unwrap_or((name, ""));
         let named =
             device.strip_prefix("npu:").and_then(|name| PROVIDERS.iter().position(|provider| provider.name == name));

@@ -3,18 +3,19 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use prost::Message;
 use tensorcert_program::{Fault, FaultKind, HostTensor, RunInputs, RunOutputs, Scalar, TensorRef};
 
-use super::exported::{Exported, Feed};
+use super::exported::{Feed, Interface};
+use super::onnx::proto::Model;
 use super::provider::Settings;
 use super::session::Session;
 use crate::graph::Input;
 use crate::size::Size;
-use crate::target::Executable;
 use crate::target::arguments::Arguments;
+use crate::target::execute::{Bound, Constants, Executable, data_of};
 
 /// Protocol Buffers allow no longer message.
 const MAX_MODEL_BYTES: usize = i32::MAX as usize;
@@ -22,25 +23,33 @@ const MAX_MODEL_BYTES: usize = i32::MAX as usize;
 /// The sizes that a session is fixed to, by the names of the model's dims.
 type Dims = Vec<(String, i64)>;
 
+pub(super) struct Prepared {
+    pub settings: Settings,
+    pub interface: Interface,
+    pub model: Model,
+}
+
+impl Executable for Prepared {
+    fn bind(self: Arc<Self>, constants: &Constants) -> Result<Box<dyn Bound>, Fault> {
+        Ok(Box::new(Runner::new(self, constants)?))
+    }
+}
+
+/// A provider compiles the constants in, so each set of them has its own sessions.
 pub(super) struct Runner {
-    settings: Settings,
-    exported: Exported,
+    prepared: Arc<Prepared>,
+    model: Model,
     sessions: Mutex<HashMap<Dims, Session>>,
 }
 
 impl Runner {
-    pub(super) fn new(settings: Settings, mut exported: Exported) -> Result<Runner, Fault> {
-        let constants = std::mem::take(&mut exported.constants);
-        for initializer in &mut exported.model.graph.initializers {
-            if let Some(constant) = initializer.name.strip_prefix('c').and_then(|number| number.parse::<usize>().ok()) {
-                initializer.raw_data = constants[constant].tensor.data.to_vec();
-            }
-        }
-        if exported.model.encoded_len() > MAX_MODEL_BYTES {
+    pub(super) fn new(prepared: Arc<Prepared>, constants: &Constants) -> Result<Runner, Fault> {
+        let model = prepared.model.with_constants(|position| Ok((*data_of(constants, position)?).as_ref().to_vec()))?;
+        if model.encoded_len() > MAX_MODEL_BYTES {
             return Err(Fault::new(FaultKind::Declined, "an ONNX model holds at most 2 GiB of constants"));
         }
-        settings.save.iter().try_for_each(|folder| save(folder, &exported.model.encode_to_vec()))?;
-        let runner = Runner { settings, exported, sessions: Mutex::default() };
+        prepared.settings.save.iter().try_for_each(|folder| save(folder, &model.encode_to_vec()))?;
+        let runner = Runner { prepared, model, sessions: Mutex::default() };
         // Whatever can be compiled now should fail now.
         if runner.dims(|size| Ok(size.typical()))?.is_empty() {
             runner.compile_for_typical_sizes()?;
@@ -53,8 +62,8 @@ impl Runner {
     }
 
     fn dims(&self, value_of: impl Fn(&Size) -> Result<i64, Fault>) -> Result<Dims, Fault> {
-        let sizes = self.exported.fed.iter().flat_map(|fed| &fed.shape);
-        let open = sizes.filter(|size| self.settings.has_static_shapes && size.constant().is_none());
+        let sizes = self.prepared.interface.fed.iter().flat_map(|fed| &fed.shape);
+        let open = sizes.filter(|size| self.prepared.settings.has_static_shapes && size.constant().is_none());
         open.map(|size| Ok((size.to_string(), value_of(size)?))).collect()
     }
 
@@ -62,7 +71,7 @@ impl Runner {
         match self.sessions.lock().expect("no run panics").entry(dims.clone()) {
             Entry::Occupied(known) => work(known.into_mut()),
             Entry::Vacant(new) => {
-                let session = Session::compile(&self.settings, &self.exported.model, dims);
+                let session = Session::compile(&self.prepared.settings, &self.model, dims);
                 work(new.insert(session.map_err(|fault| self.naming_the_operator(fault, dims))?))
             }
         }
@@ -73,7 +82,7 @@ impl Runner {
         if fault.kind != FaultKind::Declined {
             return fault;
         }
-        let (model, nodes) = (&self.exported.model, &self.exported.model.graph.nodes);
+        let (model, nodes) = (&self.model, &self.model.graph.nodes);
         let takes_up_to = |&last: &usize| {
             let part = model.part(
                 nodes[..=last]
@@ -81,7 +90,9 @@ impl Runner {
                     .map(|node| &node.output)
                     .filter(|name| !nodes[..=last].iter().any(|reader| reader.inputs.contains(name))),
             );
-            Session::compile(&self.settings, &part, dims).err().is_none_or(|fault| fault.kind != FaultKind::Declined)
+            Session::compile(&self.prepared.settings, &part, dims)
+                .err()
+                .is_none_or(|fault| fault.kind != FaultKind::Declined)
         };
         match nodes.get((0..nodes.len()).collect::<Vec<_>>().partition_point(takes_up_to)) {
             Some(node) => {
@@ -93,9 +104,9 @@ impl Runner {
 
     fn feeds(&self, Arguments { sizes, tensors, buffers }: &Arguments) -> Result<Vec<(&str, HostTensor)>, Fault> {
         let dense = |input: usize| {
-            distinct(&tensors[input], &self.exported.inputs[input]).gather(&buffers[tensors[input].buffer])
+            distinct(&tensors[input], &self.prepared.interface.inputs[input]).gather(&buffers[tensors[input].buffer])
         };
-        let feeds = self.exported.fed.iter().map(|fed| {
+        let feeds = self.prepared.interface.fed.iter().map(|fed| {
             let data = match &fed.feed {
                 Feed::Input(input) => dense(*input).data,
                 Feed::Scalar(scalar, inputs) => {
@@ -116,10 +127,11 @@ impl Runner {
 
     /// Inputs that a check refuses may make a later node fail, so each check is then run by itself.
     fn refusal(&self, dims: &Dims, feeds: &[(&str, HostTensor)]) -> Option<Fault> {
-        let Exported { model, checks, .. } = &self.exported;
+        let (model, checks) = (&self.model, &self.prepared.interface.checks);
         let outputs = &model.graph.outputs[model.graph.outputs.len() - checks.len()..];
         outputs.iter().zip(checks).find_map(|(output, message)| {
-            let holds = Session::compile(&self.settings, &model.part([&output.name]), dims).ok()?.run(feeds).ok()?;
+            let holds =
+                Session::compile(&self.prepared.settings, &model.part([&output.name]), dims).ok()?.run(feeds).ok()?;
             (!holds[0].get(0).is_nonzero()).then(|| Fault::invalid(message))
         })
     }
@@ -138,33 +150,33 @@ fn save(folder: &Path, bytes: &[u8]) -> Result<(), Fault> {
     written.map_err(|error| Fault::internal(format!("cannot write {}: {error}", path.display())))
 }
 
-impl Executable for Runner {
+impl Bound for Runner {
     fn run(&self, inputs: RunInputs) -> Result<RunOutputs, Fault> {
-        let (exported, returned) = (&self.exported, inputs.buffers.len());
-        let arguments = Arguments::check(&exported.symbols, &exported.inputs, inputs)?;
-        exported.guards.iter().try_for_each(|guard| arguments.sizes.require(guard))?;
+        let (interface, returned) = (&self.prepared.interface, inputs.buffers.len());
+        let arguments = Arguments::check(&interface.symbols, &interface.inputs, inputs)?;
+        interface.guards.iter().try_for_each(|guard| arguments.sizes.require(guard))?;
         let (dims, feeds) = (self.dims(|size| arguments.sizes.value(size))?, self.feeds(&arguments)?);
         let results = self.with_session(&dims, |session| session.run(&feeds));
         let mut results = results.map_err(|fault| self.refusal(&dims, &feeds).unwrap_or(fault))?;
-        let checks = results.split_off(exported.outputs.len() + exported.mutated.len());
+        let checks = results.split_off(interface.outputs.len() + interface.mutated.len());
         if let Some((_, message)) =
-            checks.iter().zip(&exported.checks).find(|(holds, _)| !holds.values().all(Scalar::is_nonzero))
+            checks.iter().zip(&interface.checks).find(|(holds, _)| !holds.values().all(Scalar::is_nonzero))
         {
             return Err(Fault::invalid(message));
         }
         let Arguments { tensors, mut buffers, .. } = arguments;
         buffers.truncate(returned);
-        for (&input, value) in exported.mutated.iter().zip(results.split_off(exported.outputs.len())) {
-            let tensor = distinct(&tensors[input], &exported.inputs[input]);
+        for (&input, value) in interface.mutated.iter().zip(results.split_off(interface.outputs.len())) {
+            let tensor = distinct(&tensors[input], &interface.inputs[input]);
             if value.data.len() != tensor.sizes.iter().product::<usize>() * tensor.dtype.bytes() {
                 return Err(Fault::internal(format!(
                     "the provider gave `{}` the shape {:?}",
-                    exported.inputs[input].name, value.sizes
+                    interface.inputs[input].name, value.sizes
                 )));
             }
             tensor.scatter(&value.data, &mut buffers[tensor.buffer]);
         }
-        let outputs = exported.outputs.iter().zip(results).map(|(&dtype, mut result)| {
+        let outputs = interface.outputs.iter().zip(results).map(|(&dtype, mut result)| {
             // A complex result comes as pairs. Any other dtype is reported as the provider gave it.
             let is_pairs =
                 dtype.is_complex() && result.dtype == dtype.real() && result.sizes.pop_if(|size| *size == 2).is_some();

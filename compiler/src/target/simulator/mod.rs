@@ -7,16 +7,19 @@
 
 use std::env::consts::{ARCH, OS};
 use std::ffi::CStr;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use libloading::Library;
 use tensorcert_program::Fault;
 
-use super::execute::KernelCall;
-use super::host::{CXX, Launcher, Memory, Pointer, open_library};
-use super::{About, Cache};
-use crate::kernel::Kernel;
+use super::execute::{Executable, KernelCall, loaded};
+use super::host::{CXX, Host, Launcher, Memory, Pointer, open_library};
+use super::{About, Cache, Files, file};
+use crate::kernel::KernelShape;
 use crate::kernel::source::kernel_name;
+use crate::schedule::Routine;
+
+const LIBRARY: &str = "simulated.so";
 
 #[repr(C)]
 struct Span {
@@ -42,7 +45,7 @@ type Function = unsafe extern "C" fn(*mut Launch);
 pub(super) struct Simulator {
     /// The launcher, and then each kernel's entry. The core runs one launch at a time.
     functions: Mutex<Vec<Function>>,
-    kernels: Vec<Kernel>,
+    kernels: Vec<KernelShape>,
     _library: Option<Library>,
 }
 
@@ -66,16 +69,15 @@ impl Simulator {
 
     /// `source` may include the `headers`. Each of the `calls` hands a kernel its part of `arguments`,
     /// which has the buffers' addresses and then the sizes.
-    pub(super) fn load(
+    pub(super) fn build(
         source: &str,
         headers: &[(&str, &[u8])],
         calls: Vec<String>,
-        kernels: &[Kernel],
         cache: &Cache,
-    ) -> Result<Simulator, Fault> {
+    ) -> Result<Files, Fault> {
         static CORE: OnceLock<Result<Vec<u8>, Fault>> = OnceLock::new();
-        if kernels.is_empty() {
-            return Ok(Simulator { functions: Mutex::default(), kernels: Vec::new(), _library: None });
+        if calls.is_empty() {
+            return Ok(Files::new());
         }
         let flags = ["-std=c++17", "-fno-exceptions", "-fno-stack-protector", "-fcf-protection=none"];
         let build_core =
@@ -85,12 +87,20 @@ impl Simulator {
         let text = [include_str!("core.h"), source, &entries].concat();
         let flags = [&flags[..], &["-O1", "-fsanitize=thread", "-Wno-attributes", "-lc"]].concat();
         let files = [&[("kernels.cpp", text.as_bytes()), ("core.o", core)], headers].concat();
-        let bytes = CXX.shared_library(&files, &flags, cache)?;
-        let names = (0..kernels.len()).map(|number| format!("enter_{}", kernel_name(number)));
+        Ok(Files::from([(LIBRARY.to_owned(), CXX.shared_library(&files, &flags, cache)?)]))
+    }
+
+    pub(super) fn load(routine: Routine, files: &Files) -> Result<Arc<dyn Executable>, Fault> {
+        let kernels = routine.kernels.clone();
+        let entries = (0..kernels.len()).map(|number| format!("enter_{}", kernel_name(number)));
+        let names = ["simulator_launch".to_owned()].into_iter().chain(entries);
         // SAFETY: it was compiled from our own source, and only the launcher is called from here.
-        let (library, functions) =
-            unsafe { open_library(&bytes, ["simulator_launch".to_owned()].into_iter().chain(names)) }?;
-        Ok(Simulator { functions: Mutex::new(functions), kernels: kernels.to_vec(), _library: Some(library) })
+        let opened = (!kernels.is_empty()).then(|| unsafe { open_library(file(files, LIBRARY)?, names) });
+        let (library, functions) = opened.transpose()?.unzip();
+        Ok(loaded(
+            routine,
+            Host(Simulator { functions: Mutex::new(functions.unwrap_or_default()), kernels, _library: library }),
+        ))
     }
 
     fn run(&self, call: &KernelCall<Memory>, buffers: &[Span], is_reversed: bool) -> Result<(), Fault> {
@@ -126,7 +136,7 @@ impl Launcher for Simulator {
         let kernel = &self.kernels[call.kernel];
         let span = |at: usize| Span { start: call.buffers[at].pointer(), length: call.buffers[at].length() };
         let own: Vec<Span> = (0..call.buffers.len()).map(span).collect();
-        let written = || (0..own.len()).filter(|&at| kernel.buffers[at].is_written && own[at].length > 0);
+        let written = || (0..own.len()).filter(|&at| kernel.is_written[at] && own[at].length > 0);
         // SAFETY: a span lies within its buffer, and no kernel runs while it is read.
         let contents = |span: &Span| unsafe { std::slice::from_raw_parts(span.start.0, span.length) }.to_vec();
         let mut copies: Vec<(usize, Vec<u8>)> = written().map(|at| (at, contents(&own[at]))).collect();

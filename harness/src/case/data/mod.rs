@@ -79,6 +79,7 @@ impl TensorSpec {
         let positions = 0..sizes.iter().product::<usize>();
         Some(match (&self.content, sizes) {
             (Content::Values(values), _) => Box::new(values.iter().copied()),
+            (Content::File(tensor), _) => Box::new(tensor.values()),
             (Content::Constant(value), _) => Box::new(positions.map(|_| *value)),
             (Content::Arange, _) => Box::new(positions.map(|at| (at as i64).into())),
             (Content::Eye, &[.., rows, columns]) => {
@@ -101,6 +102,7 @@ impl TensorSpec {
         let (dtype, count) = (self.dtype(), sizes.iter().product::<usize>());
         let mut random = Random::new(seed, name, dtype, &sizes);
         let values: Box<dyn Iterator<Item = Scalar>> = match self.content {
+            Content::File(ref tensor) => return (**tensor).clone(),
             _ if count == 0 => Box::new(std::iter::empty()),
             Content::Random(range) => Box::new(std::iter::repeat_with(move || random.element(dtype, range))),
             Content::Distinct(range) => {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use tensorcert_program::{DType, Layout};
 
-use crate::case::{dims, expect, file, options, reader, tensor};
+use crate::case::{dims, expect, file, options, reader, steps, tensor};
 
 fn part(pointer: &str) -> Value {
     let schema: Value = serde_json::from_str(include_str!("../../../../docs/case.schema.json")).unwrap();
@@ -19,6 +19,8 @@ fn keys() {
         ("/definitions/case", reader::CASE_KEYS),
         ("/definitions/tolerance", reader::TOLERANCE_KEYS),
         ("/definitions/requires", reader::REQUIRES_KEYS),
+        ("/definitions/step", steps::STEP_KEYS),
+        ("/definitions/run", steps::RUN_KEYS),
         ("/definitions/dim", dims::DIM_KEYS),
         ("/definitions/tensor", tensor::TENSOR_KEYS),
         ("/definitions/expect", expect::EXPECT_KEYS),

@@ -10,7 +10,7 @@ use std::fmt;
 
 pub(crate) use editor::{Editor, visible_lines};
 pub(crate) use position::Position;
-pub(crate) use text::{MAX_FILE_BYTES, read_text};
+pub(crate) use text::{MAX_FILE_BYTES, read_text, text_of};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Problem {

@@ -24,7 +24,11 @@ pub(super) fn read_bytes(path: &Path) -> Read<Vec<u8>> {
 }
 
 pub(crate) fn read_text(path: &Path) -> Read<String> {
-    normalized(&decode(read_bytes(path)?)?)
+    text_of(read_bytes(path)?)
+}
+
+pub(crate) fn text_of(bytes: Vec<u8>) -> Read<String> {
+    normalized(&decode(bytes)?)
 }
 
 /// Without a byte order mark, and with `\n` as the line ending.

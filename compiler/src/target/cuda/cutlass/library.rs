@@ -45,7 +45,7 @@ pub(in crate::target::cuda) fn is_installed() -> bool {
     tools().is_some()
 }
 
-fn build(source: &str, cache: &Cache) -> Result<Vec<u8>, Fault> {
+pub(in crate::target::cuda) fn build(source: &str, cache: &Cache) -> Result<Vec<u8>, Fault> {
     let missing =
         "nvcc or CUTLASS is missing: run `ci/setup --cutlass`, or set TENSORCERT_CUDA_HOME and TENSORCERT_CUTLASS";
     let (nvcc, headers) = tools().ok_or_else(|| Fault::internal(missing))?;
@@ -64,9 +64,9 @@ fn build(source: &str, cache: &Cache) -> Result<Vec<u8>, Fault> {
 }
 
 impl Launcher {
-    pub(in crate::target::cuda) fn load(source: &str, cache: &Cache) -> Result<Launcher, Fault> {
+    pub(in crate::target::cuda) fn load(bytes: &[u8]) -> Result<Launcher, Fault> {
         // SAFETY: it was compiled from our template, which gives `launch` this signature.
-        let (library, entries) = unsafe { open_library::<Entry>(&build(source, cache)?, ["launch".to_owned()]) }?;
+        let (library, entries) = unsafe { open_library::<Entry>(bytes, ["launch".to_owned()]) }?;
         Ok(Launcher { entry: entries[0], _library: library })
     }
 

@@ -4,7 +4,7 @@ mod library;
 mod memory;
 mod tree;
 
-pub(super) use library::{Launcher, is_installed};
+pub(super) use library::{Launcher, build, is_installed};
 use memory::Matrix;
 use tensorcert_program::DType;
 use tree::Tree;

@@ -2,7 +2,7 @@
 
 use tensorcert_program::{DType, Fault, FaultKind};
 
-use super::proto::{Attribute, UINT32, UINT64, data_type};
+use super::proto::{Attribute, CONSTANT, UINT32, UINT64, data_type};
 use super::writer::{Tensor, Writer};
 use crate::graph::{BinaryOp, Combine, CompareOp, ConvAxis, Graph, Node, NodeId, Primitive, UnaryOp, View};
 use crate::size::Size;
@@ -131,8 +131,7 @@ impl<'a> Translator<'a> {
         let writer = &mut self.writer;
         Some(match (&node.op, &operands[..]) {
             (Primitive::Constant(constant), _) => {
-                let dims = node.shape.iter().map(Size::constant).collect::<Option<_>>()?;
-                writer.constant(format!("c{constant}"), node.dtype, dims)
+                writer.input(format!("{CONSTANT}{constant}"), node.dtype, &node.shape)
             }
             (Primitive::Size(size), _) => {
                 let size = writer.size(size);

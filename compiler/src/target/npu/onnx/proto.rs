@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use prost::Message;
-use tensorcert_program::{DType, Scalar};
+use tensorcert_program::{DType, Fault, Scalar};
 
 #[derive(Clone, PartialEq, Message)]
 pub(crate) struct Model {
@@ -135,6 +135,8 @@ pub(crate) fn data_type(dtype: DType) -> i32 {
     }
 }
 
+/// With its position after it, this names a constant.
+pub(crate) const CONSTANT: &str = "constant";
 pub(crate) const UINT32: i64 = 12;
 pub(crate) const UINT64: i64 = 13;
 
@@ -179,6 +181,27 @@ impl Graph {
 }
 
 impl Model {
+    /// With each constant as an initializer, given its data by its position.
+    pub(crate) fn with_constants(&self, data_of: impl Fn(usize) -> Result<Vec<u8>, Fault>) -> Result<Model, Fault> {
+        let mut model = self.clone();
+        for input in std::mem::take(&mut model.graph.inputs) {
+            let (Some(Ok(position)), Some(Type { tensor })) =
+                (input.name.strip_prefix(CONSTANT).map(str::parse), &input.ty)
+            else {
+                model.graph.inputs.push(input);
+                continue;
+            };
+            let dims = tensor.shape.dims.iter().map(Dimension::value).collect();
+            model.graph.initializers.push(Initializer {
+                dims,
+                data_type: tensor.element,
+                name: input.name,
+                raw_data: data_of(position)?,
+            });
+        }
+        Ok(model)
+    }
+
     /// The model that computes just these values. Their types are left to be inferred.
     pub(crate) fn part<'a>(&self, outputs: impl IntoIterator<Item = &'a String>) -> Model {
         let mut part = self.clone();

@@ -54,17 +54,6 @@ impl Writer {
         });
     }
 
-    /// An initializer whose data comes later.
-    pub(super) fn constant(&mut self, name: String, dtype: DType, dims: Vec<i64>) -> Tensor {
-        self.graph.initializers.push(Initializer {
-            dims,
-            data_type: data_type(dtype),
-            name: name.clone(),
-            raw_data: Vec::new(),
-        });
-        Tensor { name, dtype }
-    }
-
     fn literal(&mut self, HostTensor { dtype, sizes, data }: HostTensor) -> Tensor {
         let dims = sizes.iter().map(|&size| size as i64).collect();
         let literal = Initializer { dims, data_type: data_type(dtype), name: String::new(), raw_data: data.0 };

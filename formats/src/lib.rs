@@ -1,0 +1,9 @@
+//! Sealed archives and tensor files. An error is text that says what is wrong with a file, without naming it.
+
+mod archive;
+mod npy;
+mod tensors;
+
+pub use archive::{Archive, ArchiveWriter, Format};
+pub use npy::read_npy;
+pub use tensors::{read_safetensors, write_safetensors};

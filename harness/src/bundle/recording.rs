@@ -1,0 +1,171 @@
+//! One case in a bundle: its tensors, and what the reference made of them.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use serde::{Deserialize, Serialize};
+use tensorcert_formats::{Archive, ArchiveWriter, read_safetensors, write_safetensors};
+use tensorcert_program::{Fault, HostTensor, Relaxations};
+
+use crate::reference::Evaluation;
+use crate::verdict::Envelope;
+
+const RECORD: &str = "record.json";
+const TENSORS: &str = "tensors.safetensors";
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    /// The sets that it has envelopes for, besides none.
+    relaxations: Vec<Relaxations>,
+    evaluations: BTreeMap<String, Evaluated>,
+}
+
+/// Its results are the tensors `NAME/result/N`.
+#[derive(Default, Serialize, Deserialize)]
+struct Evaluated {
+    dims: Vec<usize>,
+    /// What eager raised, in which case there is nothing else.
+    raised: Option<Fault>,
+    results: usize,
+    mutated: Vec<usize>,
+    mask_calls: Vec<usize>,
+    envelopes: Vec<Envelopes>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelopes {
+    relaxations: Relaxations,
+    /// The replays selected by eager's masks if it is 0, and else by the tensors `NAME/selectionS/N`.
+    selection: usize,
+    /// The envelope of result N is the tensors `PREFIX/N/…`.
+    prefix: String,
+    /// Why the replay failed, in which case there are none.
+    failure: Option<String>,
+}
+
+pub(crate) struct Recording {
+    record: Record,
+    tensors: BTreeMap<String, HostTensor>,
+}
+
+impl Recording {
+    pub(crate) fn new(relaxations: &[Relaxations]) -> Recording {
+        Recording {
+            record: Record { relaxations: relaxations.to_vec(), evaluations: BTreeMap::new() },
+            tensors: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn read(archive: &Archive, folder: &str) -> Result<Recording, String> {
+        let tensors = read_safetensors(&archive.read(&format!("{folder}/{TENSORS}"))?)?;
+        let tensors = tensors.into_iter().map(|(name, tensor)| Ok((name, tensor?))).collect::<Result<_, String>>()?;
+        Ok(Recording { record: archive.read_json(&format!("{folder}/{RECORD}"))?, tensors })
+    }
+
+    pub(super) fn write(&self, archive: &mut ArchiveWriter<impl Write>, folder: &str) -> io::Result<()> {
+        archive.add(&format!("{folder}/{RECORD}"), &serde_json::to_vec(&self.record)?)?;
+        let tensors = write_safetensors(self.tensors.iter().map(|(name, tensor)| (name.clone(), tensor)));
+        archive.add(&format!("{folder}/{TENSORS}"), &tensors.map_err(io::Error::other)?)
+    }
+
+    pub(crate) fn add_tensors(&mut self, tensors: impl IntoIterator<Item = (String, HostTensor)>) {
+        self.tensors.extend(tensors);
+    }
+
+    fn add_numbered(&mut self, prefix: &str, tensors: &[HostTensor]) {
+        self.add_tensors(tensors.iter().enumerate().map(|(at, tensor)| (format!("{prefix}/{at}"), tensor.clone())));
+    }
+
+    pub(crate) fn tensor(&self, name: &str) -> Result<HostTensor, String> {
+        self.tensors.get(name).cloned().ok_or_else(|| format!("it lacks the tensor `{name}`"))
+    }
+
+    fn numbered(&self, prefix: &str, count: usize) -> Result<Vec<HostTensor>, String> {
+        (0..count).map(|at| self.tensor(&format!("{prefix}/{at}"))).collect()
+    }
+
+    pub(crate) fn add_evaluation(&mut self, name: &str, dims: &[usize], evaluation: &Result<Evaluation, Fault>) {
+        let mut own =
+            Evaluated { dims: dims.to_vec(), raised: evaluation.as_ref().err().cloned(), ..Evaluated::default() };
+        if let Ok(Evaluation { results, mutated, mask_calls }) = evaluation {
+            (own.results, own.mutated, own.mask_calls) = (results.len(), mutated.clone(), mask_calls.clone());
+            self.add_numbered(&format!("{name}/result"), results);
+        }
+        self.record.evaluations.insert(name.to_owned(), own);
+    }
+
+    fn evaluated(&self, name: &str) -> Result<&Evaluated, String> {
+        self.record.evaluations.get(name).ok_or_else(|| format!("it lacks the evaluation `{name}`"))
+    }
+
+    pub(crate) fn evaluation(&self, name: &str) -> Result<Result<Evaluation, Fault>, String> {
+        let Evaluated { raised, results, mutated, mask_calls, .. } = self.evaluated(name)?;
+        let results = self.numbered(&format!("{name}/result"), *results)?;
+        Ok(raised
+            .clone()
+            .map_or_else(|| Ok(Evaluation { results, mutated: mutated.clone(), mask_calls: mask_calls.clone() }), Err))
+    }
+
+    pub(crate) fn allows_for(&self, relaxations: Relaxations) -> bool {
+        self.record.relaxations.contains(&relaxations)
+    }
+
+    /// The evaluation is there already. Equal envelopes are stored once.
+    pub(crate) fn add_envelopes(
+        &mut self,
+        name: &str,
+        relaxations: Relaxations,
+        (selection, masks): (usize, &[HostTensor]),
+        envelopes: &Result<Vec<Envelope>, String>,
+        eager: &[HostTensor],
+    ) {
+        if selection > 0 {
+            self.add_numbered(&format!("{name}/selection{selection}"), masks);
+        }
+        let parts = envelopes.iter().flatten().zip(eager).enumerate().flat_map(|(at, (envelope, eager))| {
+            envelope.stored(eager).into_iter().map(move |(part, tensor)| (format!("/{at}/{part}"), tensor))
+        });
+        let parts: BTreeMap<String, HostTensor> = parts.collect();
+        let known = &mut self.record.evaluations.get_mut(name).expect("it was added").envelopes;
+        let is_same = |earlier: &&Envelopes| {
+            let own =
+                self.tensors.iter().filter_map(|(name, tensor)| Some((name.strip_prefix(&earlier.prefix)?, tensor)));
+            own.filter(|(rest, _)| rest.starts_with('/')).eq(parts.iter().map(|(rest, tensor)| (&rest[..], tensor)))
+        };
+        let prefix = known
+            .iter()
+            .find(is_same)
+            .map_or_else(|| format!("{name}/envelope{}", known.len()), |same| same.prefix.clone());
+        self.tensors.extend(parts.into_iter().map(|(rest, tensor)| (prefix.clone() + &rest, tensor)));
+        known.push(Envelopes { relaxations, selection, prefix, failure: envelopes.as_ref().err().cloned() });
+    }
+
+    pub(crate) fn selection_with(&self, name: &str, masks: &[HostTensor]) -> Option<usize> {
+        let mut recorded = (1..).map_while(|selection| {
+            Some((selection, self.numbered(&format!("{name}/selection{selection}"), masks.len().max(1)).ok()?))
+        });
+        recorded.find(|(_, own)| own == masks).map(|(selection, _)| selection)
+    }
+
+    /// The inner error says why the replay failed.
+    pub(crate) fn envelopes(
+        &self,
+        name: &str,
+        relaxations: Relaxations,
+        selection: usize,
+        eager: &[HostTensor],
+    ) -> Result<Result<Vec<Envelope>, String>, String> {
+        let found = self
+            .evaluated(name)?
+            .envelopes
+            .iter()
+            .find(|own| (own.relaxations, own.selection) == (relaxations, selection));
+        let Envelopes { prefix, failure, .. } = found.ok_or_else(|| format!("it lacks the envelopes of `{name}`"))?;
+        let envelopes = eager.iter().enumerate().map(|(at, eager)| {
+            let envelope = Envelope::restored(eager, |part| self.tensors.get(&format!("{prefix}/{at}/{part}")));
+            envelope.ok_or_else(|| format!("the envelope `{prefix}/{at}` is malformed"))
+        });
+        let envelopes = envelopes.collect::<Result<_, _>>()?;
+        Ok(failure.clone().map_or(Ok(envelopes), Err))
+    }
+}

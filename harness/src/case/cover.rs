@@ -1,0 +1,39 @@
+//! A few small cases that stand for a whole suite.
+
+use std::collections::{BTreeSet, HashSet};
+
+use rayon::prelude::*;
+use tensorcert_program::{DType, Mode};
+
+use super::suite::operators;
+use super::{CaseRef, Step};
+
+/// A pairing of an operator and a dtype is not worth a larger case than this.
+const SMALL_BYTES: u128 = 32 << 10;
+
+/// Smallest first, it keeps each case that brings a new operator or dtype, or if it is small a new pairing of the two.
+/// Cases under `mode: aot` need a C compiler, so they are left out.
+pub(crate) fn covering(cases: &[CaseRef]) -> Vec<CaseRef> {
+    let describe = |(at, found): (usize, &CaseRef)| {
+        let case = found.read();
+        let tensors = case.input_tensors().chain(case.constants.iter().map(|(_, spec)| spec));
+        let dtypes: BTreeSet<DType> = tensors.map(|spec| spec.dtype()).collect();
+        let runs = case.steps.iter().filter(|step| matches!(step, Step::Run(_))).count() as u128;
+        // A case that must be refused, or that is for some devices only, shows less.
+        let is_partial = case.expect.error.is_some() || !case.requires.devices.is_empty();
+        (case.options.mode == Mode::Jit)
+            .then(|| (is_partial, case.bytes().saturating_mul(runs), at, dtypes, operators(found)))
+    };
+    let mut described: Vec<_> = cases.par_iter().enumerate().filter_map(describe).collect();
+    described.sort();
+    let (mut seen, mut kept) = (HashSet::new(), BTreeSet::new());
+    for (is_partial, bytes, at, dtypes, operators) in described {
+        let alone =
+            operators.iter().map(|&name| (Some(name), None)).chain(dtypes.iter().map(|&dtype| (None, Some(dtype))));
+        let pairs = operators.iter().flat_map(|&name| dtypes.iter().map(move |&dtype| (Some(name), Some(dtype))));
+        let brought =
+            alone.chain(pairs.filter(|_| !is_partial && bytes <= SMALL_BYTES)).filter(|&item| seen.insert(item));
+        kept.extend((brought.count() > 0).then_some(at));
+    }
+    kept.into_iter().map(|at| cases[at].clone()).collect()
+}

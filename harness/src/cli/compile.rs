@@ -1,0 +1,58 @@
+//! `tensorcert compile`: one case as a package.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use tensorcert_compiler::{Cache, package};
+use tensorcert_reports::{check_writable, write_atomically};
+
+use super::named::Named;
+use super::options::kernel_cache;
+use super::{complain, print};
+use crate::backend::{Device, use_installed_tools};
+
+#[derive(clap::Args)]
+pub(super) struct Options {
+    #[command(flatten)]
+    named: Named,
+    /// Where to write the package
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+    /// The CPU to build for, such as x86-64-v3, or a CUDA architecture, such as sm_89; repeat it for several of those
+    #[arg(long = "chip", value_name = "NAME")]
+    chips: Vec<String>,
+    /// Neither read nor write the cache of compiled kernels
+    #[arg(long)]
+    no_cache: bool,
+}
+
+pub(super) fn run(
+    Options { named, output, chips, no_cache }: &Options,
+    devices: &[Device],
+) -> Result<ExitCode, String> {
+    let (target, cases) = (named.target(devices)?, named.cases()?);
+    let [case] = &cases[..] else {
+        return Err(format!(
+            "a package holds one case, but {} match, such as {} and {}",
+            cases.len(),
+            cases[0].id,
+            cases[1].id
+        ));
+    };
+    check_writable(output).map_err(|error| error.to_string())?;
+    use_installed_tools();
+    // A package for a simulator would be of no use on the device, so none stands in. An NPU's graph needs no tools.
+    if target.family() != "npu" {
+        target
+            .about_compiler()
+            .map_err(|missing| format!("cannot compile for `{}` here: {missing}", target.family()))?;
+    }
+    let (cache, mut bytes) = (Cache::new(kernel_cache().filter(|_| !no_cache)), Vec::new());
+    if let Err(fault) = package(&named.program(case)?, target, chips, &cache, &mut bytes) {
+        complain(&format!("{}: {fault}", case.id));
+        return Ok(ExitCode::FAILURE);
+    }
+    write_atomically(output, |file| file.write_all(&bytes)).map_err(|error| error.to_string())?;
+    print(&format!("{}: {}", case.id, output.display()));
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,60 @@
+//! The arguments of the commands that take cases by name, for one of the built-in compiler's targets.
+
+use std::path::PathBuf;
+
+use tensorcert_compiler::Target;
+use tensorcert_program::Program;
+
+use super::options::{DEFAULT_MEMORY_LIMIT, Paths, bytes};
+use super::{load, require_usable};
+use crate::backend::{Device, find_device};
+use crate::case::{CaseRef, Override, Selection};
+
+#[derive(clap::Args)]
+pub(super) struct Named {
+    /// A case's id or a part of it, or a case file; then the files or folders to look in [default: the stock suite]
+    #[arg(value_name = "CASE", required = true)]
+    words: Vec<String>,
+    #[command(flatten)]
+    selection: Selection,
+    /// The built-in target to compile for
+    #[arg(long, value_name = "NAME", default_value = "cpu")]
+    device: String,
+    /// Sets a key of each case's `compile`, such as fold=load
+    #[arg(long = "compile", value_name = "KEY=VALUE", value_parser = Override::parse)]
+    overrides: Vec<Override>,
+    /// The seed of the constants' data
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The most memory that the case's tensors may take
+    #[arg(long, value_name = "SIZE", default_value = DEFAULT_MEMORY_LIMIT, value_parser = bytes)]
+    memory_limit: usize,
+}
+
+impl Named {
+    pub(super) fn target(&self, devices: &[Device]) -> Result<Target, String> {
+        let target = find_device(&self.device, devices)?.target();
+        target.ok_or_else(|| format!("`{}` is not a target of the built-in compiler", self.device))
+    }
+
+    pub(super) fn cases(&self) -> Result<Vec<CaseRef>, String> {
+        let (paths, ids): (Vec<&String>, Vec<&String>) =
+            self.words.iter().partition(|word| PathBuf::from(word).exists());
+        let mut suite =
+            load(&Paths { paths: paths.into_iter().map(PathBuf::from).collect() }.or_stock()?, &self.selection);
+        let is_named = |case: &CaseRef| ids.iter().any(|id| case.id == **id || case.id.ends_with(&format!("::{id}")));
+        match suite.cases.iter().any(is_named) {
+            true => suite.cases.retain(is_named),
+            false => suite.cases.retain(|case| ids.iter().all(|part| case.id.contains(*part))),
+        }
+        require_usable(&suite).map(|()| suite.cases)
+    }
+
+    pub(super) fn program(&self, found: &CaseRef) -> Result<Program, String> {
+        let case = found.read().with(&self.overrides);
+        match case.bytes() > self.memory_limit as u128 {
+            true => Err(format!("the tensors of {} are past the memory limit", found.id)),
+            false => Ok(case.program(self.seed)),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Takes a case through the reference alone, and keeps all that a verdict may later ask for.
+
+use std::collections::BTreeMap;
+
+use tensorcert_program::{HostTensor, Relaxations};
+
+use super::oracle::{Live, Oracle};
+use super::timeline::{Timeline, step_name};
+use super::{Engine, Stop, check};
+use crate::bundle::Recording;
+use crate::case::{Case, CaseRef, Step};
+use crate::reference::Evaluation;
+use crate::verdict::{Allowances, Envelope};
+
+/// Of the elements of masks that rounding can tip, so many are each recorded the other way.
+const MAX_TIPPED: usize = 8;
+
+impl Engine {
+    /// `relaxations` are the sets that a device may declare, besides none.
+    pub(crate) fn record(&self, case: &CaseRef, relaxations: &[Relaxations]) -> Result<Recording, String> {
+        let recorded = self.with_workers(|workers| {
+            record(
+                self,
+                &mut Live::new(self, &mut workers.reference, Relaxations::default()),
+                &case.read(),
+                relaxations,
+            )
+        });
+        recorded.map_err(|Stop(_, why)| format!("cannot record {}: {why}", case.id))
+    }
+}
+
+fn record(engine: &Engine, live: &mut Live, case: &Case, relaxations: &[Relaxations]) -> Result<Recording, Stop> {
+    check::require_memory(&engine.config, case)?;
+    let (mut recording, mut drawn) = (Recording::new(relaxations), BTreeMap::new());
+    let mut keep = |name, make: &dyn Fn() -> HostTensor| Ok(drawn.entry(name).or_insert_with(make).clone());
+    let mut timeline = Timeline::start(case, engine.config.seed, &mut keep)?;
+    for (at, step) in case.steps.iter().enumerate() {
+        let run = match step {
+            Step::Run(run) => run,
+            Step::Update(set, changes) => {
+                timeline.update(at, *set, changes)?;
+                continue;
+            }
+            Step::Swap => {
+                timeline.swap();
+                continue;
+            }
+        };
+        let (name, placed) = (step_name(at), timeline.inputs(at, run)?);
+        if !case.expect.gradients.is_empty() {
+            let (name, inputs) = (check::with_ones(&name), placed.clone().with_cotangents_of_ones().for_reference);
+            recording.add_evaluation(&name, &run.dims, &live.evaluate(&name, timeline.current_program(), inputs)?);
+        }
+        let evaluation = live.evaluate(&name, timeline.current_program(), placed.for_reference)?;
+        recording.add_evaluation(&name, &run.dims, &evaluation);
+        if let Ok(eager) = evaluation {
+            timeline.follow(&eager);
+            record_envelopes(live, &mut recording, &name, &eager, relaxations)?;
+        }
+    }
+    recording.add_tensors(drawn);
+    Ok(recording)
+}
+
+fn record_envelopes(
+    live: &mut Live,
+    recording: &mut Recording,
+    name: &str,
+    eager: &Evaluation,
+    relaxations: &[Relaxations],
+) -> Result<(), Stop> {
+    let own = &eager.results[eager.visible()..];
+    let (mut selections, mut done) = (vec![own.to_vec()], 0);
+    while let Some(masks) = selections.get(done).cloned() {
+        live.select_by(masks.clone())?;
+        for &relaxations in [Relaxations::default()].iter().chain(relaxations) {
+            live.relaxations = relaxations;
+            let mut envelopes = live.start(&eager.results)?;
+            while envelopes.as_mut().map_or(Ok(false), |envelopes| live.widen(envelopes))? {}
+            if let (0, true, Ok(envelopes)) = (done, relaxations == Relaxations::default(), &envelopes) {
+                selections.extend(likely_masks(own, &envelopes[eager.visible()..]));
+            }
+            recording.add_envelopes(name, relaxations, (done, &masks), &envelopes, &eager.results);
+        }
+        done += 1;
+    }
+    Ok(())
+}
+
+/// What a right device may have in place of eager's masks: the truth's, or one element the other way.
+fn likely_masks(own: &[HostTensor], envelopes: &[Envelope]) -> Vec<Vec<HostTensor>> {
+    let open = envelopes
+        .iter()
+        .zip(own)
+        .enumerate()
+        .flat_map(|(mask, (envelope, eager))| envelope.open_elements(eager).map(move |at| (mask, at)));
+    let tipped = open.take(MAX_TIPPED).map(|(mask, at)| {
+        let mut masks = own.to_vec();
+        masks[mask].data[at] ^= 1;
+        masks
+    });
+    let mut likely: Vec<Vec<HostTensor>> = tipped.collect();
+    let truths: Vec<HostTensor> = envelopes.iter().map(|envelope| envelope.truths().clone()).collect();
+    likely.extend((truths != own && !likely.contains(&truths)).then_some(truths));
+    likely
+}
