@@ -37,3 +37,23 @@ pub(crate) fn covering(cases: &[CaseRef]) -> Vec<CaseRef> {
     }
     kept.into_iter().map(|at| cases[at].clone()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::case::{Selection, Suite};
+
+    #[test]
+    fn the_cover_of_the_stock_suite_has_all_its_operators_and_dtypes() {
+        let all = Suite::load(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("../cases")], &Selection::default()).cases;
+        let (kept, called) =
+            (covering(&all), |cases: &[CaseRef]| cases.iter().flat_map(operators).collect::<BTreeSet<_>>());
+        assert_eq!(called(&kept), called(&all));
+        let dtypes =
+            kept.iter().flat_map(|case| case.read().input_tensors().map(|spec| spec.dtype()).collect::<Vec<_>>());
+        assert_eq!(dtypes.collect::<BTreeSet<_>>(), DType::ALL.into());
+        assert!(kept.len() < all.len() / 2);
+    }
+}

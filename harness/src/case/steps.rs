@@ -82,7 +82,13 @@ pub(super) fn read(
     let update = |set, body: &Node| {
         let change = |(key, node): &(Node, Node)| {
             let at = position(key, "constant", constants.iter().map(|(name, _)| name.as_str()))?;
-            Ok((at, constants[at].1.read_new_value(node, Scope { dims: &[], runs: &[Vec::new()], ..scope })?))
+            let value = constants[at].1.read_new_value(node, Scope { dims: &[], runs: &[Vec::new()], ..scope })?;
+            if node.entries()?.is_empty() && value.known_values(&value.sizes(&[])).is_some() {
+                return key.refuse(format!(
+                    "`{key}` is not random, so drawing it again changes nothing: give it `values`, `fill` or `range`"
+                ));
+            }
+            Ok((at, value))
         };
         match body.entries()? {
             [] => body.refuse("this step names no constant"),

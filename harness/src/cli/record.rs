@@ -44,7 +44,9 @@ fn relaxations(names: &str) -> Result<Relaxations, String> {
             ("flush", _) => relaxations.flushes_subnormals = true,
             (_, Some(half)) if relaxations.float32_as.is_none() => relaxations.float32_as = Some(half),
             _ => {
-                return Err("expected flush, float16 or bfloat16, or flush and one of the others joined by +".to_owned());
+                return Err(
+                    "expected flush, float16 or bfloat16, or flush and one of the others joined by +".to_owned()
+                );
             }
         }
     }

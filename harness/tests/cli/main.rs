@@ -1,9 +1,11 @@
 //! The `tensorcert` command, as people use it.
 
+mod archives;
 mod arguments;
 mod autotuning;
 mod bad_files;
 mod blessing;
+mod bundles;
 mod cache;
 mod code_patterns;
 mod cuda;
@@ -11,6 +13,7 @@ mod expectations;
 mod limits;
 mod metal;
 mod npu;
+mod packages;
 mod passes;
 mod reports;
 #[path = "../sandbox/mod.rs"]
@@ -18,6 +21,8 @@ mod sandbox;
 mod schema;
 mod selection;
 mod spellings;
+mod steps;
+mod tensor_files;
 mod vendor_ops;
 
 /// A file with one case, which passes.

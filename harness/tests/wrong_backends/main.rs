@@ -3,9 +3,11 @@
 mod device;
 mod faults;
 mod interruption;
+mod offline;
 mod relaxations;
 #[path = "../sandbox/mod.rs"]
 mod sandbox;
+mod state;
 
 use std::process::ExitCode;
 
@@ -21,7 +23,7 @@ macro_rules! named {
 
 fn main() -> ExitCode {
     if std::env::var_os(ACT_AS_COMMAND).is_some() {
-        return tensorcert::main(&[&device::DEVICES[..], &relaxations::DEVICES].concat());
+        return tensorcert::main(&[&device::DEVICES[..], &relaxations::DEVICES, &[state::DEVICE]].concat());
     }
     let runs = named![
         each_device_gets_its_own_outcome,
@@ -31,6 +33,10 @@ fn main() -> ExitCode {
         awkward_text_survives_in_every_report,
         a_device_without_listings_runs_for_its_numbers,
         relaxations::a_declared_relaxation_widens_the_radius_and_stands_in_the_reports,
+        offline::the_kit_gives_the_outcomes_of_a_live_run,
+        offline::a_relaxation_that_was_not_recorded_is_no_verdict,
+        offline::masks_that_rounding_tips_are_judged_as_in_a_live_run,
+        state::a_package_is_loaded_by_another_process_and_every_run_is_judged,
         interruption::ctrl_c_writes_reports_and_ends_the_workers,
         interruption::workers_die_with_a_killed_supervisor,
     ];

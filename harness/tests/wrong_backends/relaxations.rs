@@ -7,7 +7,8 @@ use tensorcert::backend::{
 
 use crate::sandbox_of;
 
-pub(crate) const DEVICES: [Device; 4] = [
+pub(crate) const DEVICES: [Device; 5] = [
+    Device::new("drifting", |settings| open(settings, |x| x * 1.00001, |_| {})),
     Device::new("float16", |settings| {
         open(settings, to_float16, |own| own.relaxations.float32_as = Some(DType::Float16))
     }),
@@ -48,6 +49,9 @@ impl Backend for Lossy<Box<dyn Backend>> {
 }
 
 fn lose(loss: Loss, tensor: &TensorRef, buffers: &mut [Buffer]) {
+    if tensor.dtype != DType::Float32 {
+        return;
+    }
     let mut dense = tensor.gather(&buffers[tensor.buffer]).data;
     dense.as_chunks_mut().0.iter_mut().for_each(|bytes| *bytes = loss(f32::from_le_bytes(*bytes)).to_le_bytes());
     tensor.scatter(&dense, &mut buffers[tensor.buffer]);

@@ -1,0 +1,81 @@
+//! Bundles and the device kit, against devices that are wrong or merely different.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::sandbox::{Finished, Sandbox, in_project};
+use crate::sandbox_of;
+
+fn outcomes(sandbox: &Sandbox, command: &mut Command) -> Vec<(String, &'static str)> {
+    Finished::of(command).says("JUnit: ");
+    sandbox.results().cases.into_iter().map(|case| (case.id, case.outcome.name())).collect()
+}
+
+/// With neither the reference nor Python in reach. Of the C compiler there is a link, if `tools` has one.
+fn bare<'a>(command: &'a mut Command, tools: &Path) -> &'a mut Command {
+    command.env("PATH", tools).env("TENSORCERT_EAGER", "./absent").env_remove("LD_LIBRARY_PATH").env_remove("CC")
+}
+
+pub(crate) fn the_kit_gives_the_outcomes_of_a_live_run() {
+    let sandbox = sandbox_of(&[]).with("tools/.keep", "");
+    let mut make = sandbox.program(in_project("ci/device-kit"));
+    Finished::of(make.arg("kit").env("TENSORCERT_BINARY", env!("CARGO_BIN_EXE_tensorcert"))).exits(0);
+    let ids = sandbox.tensorcert("list kit/stock.bundle").exits(0).stdout;
+    let live = |device: &str| {
+        let mut command = sandbox.command(&format!("run --device {device}"));
+        outcomes(&sandbox, command.arg(in_project("cases")).args(ids.lines().map(|id| format!("--case={id}"))))
+    };
+    // An NPU's machine needs no C compiler.
+    let mut carried = sandbox.program(sandbox.path("kit/tensorcert"));
+    let on_npu = outcomes(
+        &sandbox,
+        bare(carried.args(["run", "kit/stock.bundle", "--device", "npu-sim"]), &sandbox.path("tools")),
+    );
+    assert!(
+        on_npu.len() > 300 && on_npu.iter().all(|(_, outcome)| ["pass", "skipped"].contains(outcome)),
+        "{on_npu:?}"
+    );
+    assert_eq!(on_npu, live("npu-sim"));
+
+    let link = r#"for tool in cc as ld; do ln -s "$(command -v $tool)" tools/; done"#;
+    Finished::of(sandbox.program("sh").args(["-c", link])).exits(0);
+    let on_wrong = outcomes(
+        &sandbox,
+        bare(&mut sandbox.command("run kit/stock.bundle --device drifting"), &sandbox.path("tools")),
+    );
+    let count = |wanted| on_wrong.iter().filter(|(_, outcome)| *outcome == wanted).count();
+    assert!(count("mismatch") > 50 && count("pass") > 50, "{on_wrong:?}");
+    assert_eq!(on_wrong, live("drifting"));
+}
+
+pub(crate) fn a_relaxation_that_was_not_recorded_is_no_verdict() {
+    let sandbox = sandbox_of(&["- {name: a, inputs: {x: {shape: [99]}}, model: return x.exp()}\n"]);
+    sandbox.tensorcert("record a.yaml -o plain.bundle").exits(0);
+    sandbox
+        .tensorcert("run plain.bundle --device float16 --device flushing")
+        .exits(1)
+        .says("record it again with `--relaxation`");
+    assert_eq!(sandbox.outcomes(), ["error:reference", "pass"]);
+    sandbox.tensorcert("record a.yaml -o relaxed.bundle --relaxation float16").exits(0);
+    sandbox.tensorcert("run relaxed.bundle --device float16 --device float16-undeclared").exits(1);
+    assert_eq!(sandbox.outcomes(), ["pass", "failure:mismatch"]);
+}
+
+/// Here float16 rounds 1 + 2⁻¹³ to 1, and so tips `x > 1`. Where it may, that is right.
+pub(crate) fn masks_that_rounding_tips_are_judged_as_in_a_live_run() {
+    let case = |name: &str, values: &str| {
+        format!(
+            "- {{name: {name}, inputs: {{x: {{values: {values}}}, y: {{fill: 1.0, shape: []}}}}, model: 'return torch.where(x * y > 1, 5.0, -5.0)'}}\n"
+        )
+    };
+    let sandbox = sandbox_of(&[
+        &case("near", "[1.0000001, 3, 0]"),
+        &case("far", "[1.0001220703125, 3, 0]"),
+        &case("two", "[1.0000001, 1.0000001]"),
+    ]);
+    sandbox.tensorcert("run a.yaml --device float16-undeclared").exits(1);
+    assert_eq!(sandbox.outcomes(), ["pass", "failure:mismatch", "pass"]);
+    sandbox.tensorcert("record a.yaml -o a.bundle").exits(0);
+    sandbox.tensorcert("run a.bundle --device float16-undeclared").exits(1).says("run the case with libtorch");
+    assert_eq!(sandbox.outcomes(), ["pass", "failure:mismatch", "error:reference"]);
+}
