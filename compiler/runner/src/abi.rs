@@ -99,13 +99,10 @@ unsafe extern "C" fn tensorcert_run(
         // SAFETY: there are so many of each.
         let (dims, inputs) =
             unsafe { (items(dims, description.dims.len(), "`dims`").ok(), items(inputs, count, "`inputs`")?) };
-        // SAFETY: each is a tensor.
         let copies = inputs.iter().map(|input| {
-            unsafe { input.parts() }.map(|(dtype, sizes, bytes)| HostTensor {
-                dtype,
-                sizes,
-                data: Buffer(bytes.to_vec()),
-            })
+            // SAFETY: each is a tensor.
+            let parts = unsafe { input.parts() };
+            parts.map(|(dtype, sizes, bytes)| HostTensor { dtype, sizes, data: Buffer(bytes.to_vec()) })
         });
         let mut copies: Vec<HostTensor> = copies.collect::<Result<_, _>>()?;
         let results = compiled.run_dense(dims, &mut copies)?;

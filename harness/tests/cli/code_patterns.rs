@@ -62,7 +62,6 @@ fn file_errors_have_their_line() {
         (on_cpu("CHECK: [[NAME:a]]"), "8:9: `[[` starts a variable"),
         (on_cpu("# Nothing."), "there is no `CHECK` line"),
         ("    code: {cpu: }".to_owned(), "expected lines such as `CHECK: text`"),
-        ("    code: {tpu: 'CHECK: a'}".to_owned(), "6:12: the target `tpu` is not supported yet"),
         ("    code: {cpy: 'CHECK: a'}".to_owned(), "6:12: unknown target `cpy`; did you mean `cpu`?"),
         ("    graph: {epilog: a}".to_owned(), "6:13: unknown stage `epilog`; did you mean `epilogues`?"),
         ("    graph: {source: a}".to_owned(), "6:13: the source has no snapshot"),

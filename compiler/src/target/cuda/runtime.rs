@@ -76,9 +76,8 @@ impl OnCard {
         for (number, kernel) in kernels.iter().enumerate() {
             let name = CString::new(kernel_name(number)).expect("names hold no NUL");
             // SAFETY: the module is loaded.
-            loaded
-                .kernels
-                .push((kernel.clone(), unsafe { result::module::get_function(module, name) }.map_err(fault)?));
+            let function = unsafe { result::module::get_function(module, name) }.map_err(fault)?;
+            loaded.kernels.push((kernel.clone(), function));
         }
         Ok(loaded)
     }
@@ -86,11 +85,8 @@ impl OnCard {
     fn reserve(&self, bytes: usize) -> Result<Memory, Fault> {
         self.card.context.select()?;
         // SAFETY: the memory is only ever used through the driver, which refuses a size of 0.
-        Ok(Memory {
-            start: unsafe { result::malloc_sync(bytes.max(1)) }.map_err(fault)?,
-            bytes,
-            context: self.card.context,
-        })
+        let start = unsafe { result::malloc_sync(bytes.max(1)) }.map_err(fault)?;
+        Ok(Memory { start, bytes, context: self.card.context })
     }
 }
 

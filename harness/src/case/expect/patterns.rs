@@ -50,10 +50,7 @@ impl Patterns {
         if TARGETS.contains(&target.as_str()) {
             return Ok((target, Patterns::read(value)?));
         }
-        key.refuse(match ["mps", "npu"].contains(&target.as_str()) {
-            true => format!("the target `{target}` is not supported yet; this build has: {}", TARGETS.join(", ")),
-            false => format!("unknown target `{target}`{}", did_you_mean(&target, TARGETS)),
-        })
+        key.refuse(format!("unknown target `{target}`{}", did_you_mean(&target, TARGETS)))
     }
 
     fn read(node: &Node) -> Read<Patterns> {
