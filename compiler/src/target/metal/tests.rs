@@ -127,7 +127,7 @@ impl Gpu for Notetaker {
     }
 
     fn pipelines(&self, _: &str, names: &[String]) -> Result<Vec<Arc<dyn Pipeline>>, Error> {
-        Ok(vec![Arc::new(Limit(self.max_threads)); names.len()])
+        Ok(names.iter().map(|_| Arc::new(Limit(self.max_threads)) as _).collect())
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn SharedBuffer>, Error> {
