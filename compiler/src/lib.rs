@@ -13,6 +13,7 @@ mod passes;
 mod schedule;
 mod size;
 mod target;
+mod trace;
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
@@ -28,6 +29,7 @@ use target::Constants;
 pub use target::{About, Cache, Npu, Target, use_cuda_toolkit, use_onnx_runtime};
 pub use tensorcert_program::ConstantSet;
 use tensorcert_program::{CompileOptions, Fault, Fold, Program};
+pub use trace::{Operand, Produced, Trace, TracedCall, Wishes};
 
 /// Compiles for this process. [`package`] compiles for others.
 pub fn compile(program: &Program, target: Target, cache: &Cache) -> Result<Compiled, Fault> {
@@ -73,6 +75,11 @@ pub fn stages() -> Vec<&'static str> {
 /// The names of the operators that a model calls: ATen's, and declared ones as `namespace::name`.
 pub fn called_operators(program: &Program) -> Result<BTreeSet<&'static str>, Fault> {
     lowering::lower(program).map(|(_, called)| called)
+}
+
+/// A model's calls, with the rank and dtype of each result. It fails for an operator that the compiler has not learnt.
+pub fn trace(program: &Program, wishes: &dyn Wishes) -> Result<Trace, Fault> {
+    lowering::trace(program, wishes)
 }
 
 struct Generated {

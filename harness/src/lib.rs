@@ -7,11 +7,15 @@ mod bundle;
 mod case;
 mod cli;
 mod engine;
+mod expectations;
+mod pattern;
+mod profile;
 #[cfg(test)]
 mod python_parity;
 #[doc(hidden)]
 pub mod reference;
 mod verdict;
 mod worker;
+mod yaml;
 
-pub use cli::{main, test_main};
+pub use cli::{main, test_cases, test_main};

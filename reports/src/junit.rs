@@ -52,13 +52,20 @@ impl Results {
     /// A passing case has no child, so the notes on such cases stand with the suite's facts.
     fn device_suite(&self, device: &DeviceInfo) -> TestSuite {
         let cases = || self.cases.iter().filter(|case| case.device == device.name);
-        let facts =
-            [("device", device.name.clone()), ("seed", self.seed.to_string()), ("tolerance", self.tolerance.clone())];
+        let facts = [
+            ("device", device.name.clone()),
+            ("seed", self.seed.to_string()),
+            ("tolerance", self.tolerance.clone()),
+            ("hardware", device.hardware.clone()),
+        ];
         let versions =
             self.versions.iter().chain(&device.versions).map(|(name, version)| (name.as_str(), version.clone()));
         let relaxations = device.relaxations.iter().map(|name| ("relaxation", name.clone()));
         let versions = versions.chain(relaxations).chain(device.caveat.clone().map(|caveat| ("caveat", caveat)));
-        let notes = cases().flat_map(|case| case.notes.iter().map(|note| (case.id.as_str(), note.clone())));
+        let notes = cases().flat_map(|case| {
+            let elsewhere = case.ran_on.iter().filter(|&name| *name != device.hardware).map(|name| format!("ran on {name}"));
+            elsewhere.chain(case.remarks()).map(|note| (case.id.as_str(), note))
+        });
         let lines: String =
             facts.into_iter().chain(versions).chain(notes).map(|(name, value)| format!("{name}: {value}\n")).collect();
         let mut suite = self.suite(&device.name);

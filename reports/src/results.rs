@@ -29,6 +29,11 @@ pub struct Results {
 pub struct DeviceInfo {
     /// What really ran.
     pub name: String,
+    /// What the backend says that it runs on.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub hardware: String,
+    #[serde(default, rename = "simulator", skip_serializing_if = "std::ops::Not::not")]
+    pub is_simulator: bool,
     pub versions: BTreeMap<String, String>,
     /// Where it declares coarser arithmetic than PyTorch's, for which the verdict has allowed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -53,6 +58,15 @@ pub struct CaseResult {
     pub path: String,
     pub device: String,
     pub outcome: Outcome,
+    /// The outcome of the first attempt, where an expectation or a retry has made another of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Outcome>,
+    /// What the backend used, if the case reached it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran_on: Option<String>,
+    /// What did not run there, but on the CPU or in eager.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<String>,
     /// Why it did not pass. The first line is a summary.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
@@ -72,6 +86,8 @@ pub enum Outcome {
     Pass,
     Mismatch,
     Expectation,
+    UnexpectedPass,
+    Flaky,
     Compile,
     Run,
     Crash,
@@ -97,6 +113,8 @@ impl Outcome {
             Outcome::Pass => "pass",
             Outcome::Mismatch => "mismatch",
             Outcome::Expectation => "expectation",
+            Outcome::UnexpectedPass => "unexpected-pass",
+            Outcome::Flaky => "flaky",
             Outcome::Compile => "compile",
             Outcome::Run => "run",
             Outcome::Crash => "crash",
@@ -111,7 +129,7 @@ impl Outcome {
     pub fn status(self) -> Status {
         match self {
             Outcome::Pass => Status::Passed,
-            Outcome::Mismatch | Outcome::Expectation => Status::Failure,
+            Outcome::Mismatch | Outcome::Expectation | Outcome::UnexpectedPass | Outcome::Flaky => Status::Failure,
             Outcome::Skipped => Status::Skipped,
             _ => Status::Error,
         }
@@ -123,9 +141,14 @@ impl Outcome {
 }
 
 impl CaseResult {
+    /// Its notes, after any fallback.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        self.fallback.iter().map(|what| format!("fallback: {what}")).chain(self.notes.iter().cloned())
+    }
+
     /// The message with the notes and the command to run it again.
     pub fn details(&self) -> String {
-        let notes = self.notes.iter().map(|note| format!("\nnote: {note}"));
+        let notes = self.remarks().map(|note| format!("\nnote: {note}"));
         let rerun = self.rerun.iter().map(|command| format!("\nrun it again: {command}"));
         [self.message.clone()].into_iter().chain(notes).chain(rerun).collect()
     }

@@ -77,6 +77,11 @@ pub trait Machine {
 
     /// No other tensor shares the memory of a result.
     fn leave(&mut self, _results: &[TensorId]) {}
+
+    /// Asked of each operator that has a decomposition: whether its parts should be called in its place.
+    fn decomposes(&mut self, _operator: &'static Operator, _args: &[Arg]) -> Result<bool, Fault> {
+        Ok(false)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

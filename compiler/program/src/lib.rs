@@ -29,6 +29,7 @@ pub use options::{CompileOptions, ConstantsIn, Fold, MatmulKernel, Mode};
 pub use program::{Argument, ConstantSet, Dim, Extent, InputType, Program, RunInputs, RunOutputs};
 pub use relaxations::Relaxations;
 pub use scalar::Scalar;
+pub use spellings::decomposable;
 pub use suggestion::did_you_mean;
 pub use tensor::{Buffer, HostTensor, TensorRef};
 pub use vendor::{Declaration, DeclarationPart, DeclaredBody, VendorOps};

@@ -10,6 +10,7 @@ mod memory;
 mod numbers;
 pub(crate) mod promotion;
 pub(crate) mod strides;
+mod tracer;
 mod vendor_call;
 
 use std::collections::BTreeSet;
@@ -19,6 +20,7 @@ pub(crate) use call::{Call, Lowered, Output, require, wrap_dim};
 use machine::Lowering;
 pub(crate) use memory::{Lens, Tensor};
 pub(crate) use numbers::Number;
+pub(crate) use tracer::trace;
 use tensorcert_program::{Arg, Extent, Fault, InputType, Program};
 
 use crate::graph::{self, Builder, Graph, Input, Primitive};
@@ -29,7 +31,17 @@ pub(crate) fn lower(program: &Program) -> Result<(Graph, BTreeSet<&'static str>)
     let signature = signature(program)?;
     let builder = Builder::with_signature(&signature);
     let mut lowering = Lowering::new(&builder, program.options.copy_views);
-    let mut arguments = Vec::new();
+    let arguments = arguments(program, &signature, &mut lowering);
+    let returned = program.interpret(&mut lowering, arguments)?;
+    let values = returned.into_iter().map(|id| lowering.memory.read(&lowering.memory.tensor(id)));
+    let outputs = values.map(|value| graph::Output { node: value.id, dtype: value.dtype() }).collect();
+    let mutations = lowering.memory.mutations();
+    Ok((Graph { outputs, mutations, ..builder.finish()? }, lowering.called))
+}
+
+/// The handles of the inputs, and then of the constants.
+fn arguments(program: &Program, signature: &Graph, lowering: &mut Lowering) -> Vec<Arg> {
+    let (builder, mut arguments) = (lowering.memory.builder, Vec::new());
     for (position, (input, (_, declared))) in signature.inputs.iter().zip(&program.inputs).enumerate() {
         arguments.push(match declared {
             InputType::Tensor { layout, .. } => Arg::Tensor(lowering.memory.add_input(position, input, *layout)),
@@ -43,11 +55,7 @@ pub(crate) fn lower(program: &Program) -> Result<(Graph, BTreeSet<&'static str>)
         let value = builder.constant(Some(name.clone()), Arc::new(tensor.clone()));
         arguments.push(Arg::Tensor(lowering.memory.add_fresh(value, None)));
     }
-    let returned = program.interpret(&mut lowering, arguments)?;
-    let values = returned.into_iter().map(|id| lowering.memory.read(&lowering.memory.tensor(id)));
-    let outputs = values.map(|value| graph::Output { node: value.id, dtype: value.dtype() }).collect();
-    let mutations = lowering.memory.mutations();
-    Ok((Graph { outputs, mutations, ..builder.finish()? }, lowering.called))
+    arguments
 }
 
 fn signature(program: &Program) -> Result<Graph, Fault> {

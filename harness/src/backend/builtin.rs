@@ -63,7 +63,7 @@ impl Builtin {
     fn new(target: Target, settings: &Settings) -> Result<Builtin, BackendError> {
         use_installed_tools();
         if target.is_simulator() && settings.require_hardware {
-            return Err(BackendError::Failed("it is a simulator, and hardware is required".to_owned()));
+            return Err(BackendError::simulator());
         }
         let about = if settings.compile_only { target.about_compiler() } else { target.about() };
         let about = match (about, target.simulator().filter(|_| !settings.require_hardware)) {
@@ -74,7 +74,15 @@ impl Builtin {
             }
             (about, _) => about.map_err(error)?,
         };
+        let card = about.versions.iter().find(|(name, _)| *name == "card").map(|(_, card)| card.clone());
+        let host = || format!("the host's {} CPU", std::env::consts::ARCH);
         let description = Description {
+            hardware: match target {
+                Target::Cpu => Some(host()),
+                _ if target.is_simulator() => Some(format!("a simulator on {}", host())),
+                _ => card,
+            },
+            is_simulator: target.is_simulator(),
             family: target.family().to_owned(),
             chip: about.chip,
             versions: about.versions.into_iter().map(|(name, version)| (name.to_owned(), version)).collect(),

@@ -4,7 +4,9 @@
 //! built-in compiler is a backend like any other.
 
 mod builtin;
+pub(crate) mod plugin;
 pub(crate) mod protocol;
+mod torch;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,7 +14,9 @@ use std::path::{Path, PathBuf};
 pub use builtin::CPU;
 pub(crate) use builtin::use_installed_tools;
 use serde::{Deserialize, Serialize};
-use tensorcert_compiler::Target;
+pub use tensorcert_compiler::{Operand, Produced, Trace, TracedCall};
+use tensorcert_compiler::{Target, Wishes};
+use tensorcert_program::FaultKind;
 pub use tensorcert_program::{
     Argument, Buffer, ConstantSet, DType, HostTensor, Program, Relaxations, RunInputs, RunOutputs, Scalar, TensorRef,
 };
@@ -28,6 +32,10 @@ pub struct Device {
 enum Opener {
     Builtin(Target),
     Custom(Open),
+    /// With what follows `plugin:`.
+    Plugin(&'static str),
+    /// With what follows `torch:`.
+    Torch(&'static str),
 }
 
 type Open = fn(&Settings) -> Result<Box<dyn Backend>, BackendError>;
@@ -39,10 +47,15 @@ impl Device {
     }
 
     pub fn open(&self, settings: &Settings) -> Result<Box<dyn Backend>, BackendError> {
-        match self.opener {
-            Opener::Builtin(target) => builtin::open(target, settings),
-            Opener::Custom(open) => open(settings),
-        }
+        let backend = match self.opener {
+            Opener::Builtin(target) => builtin::open(target, settings)?,
+            Opener::Custom(open) => open(settings)?,
+            Opener::Plugin(details) => {
+                Box::new(plugin::Plugin::open(plugin::launch(details).map_err(BackendError::Failed)?, settings)?)
+            }
+            Opener::Torch(details) => torch::Options::parse(details).map_err(BackendError::Failed)?.open(settings)?,
+        };
+        if settings.require_hardware && backend.describe().is_simulator { Err(BackendError::simulator()) } else { Ok(backend) }
     }
 
     /// `None` unless it is a target of the built-in compiler.
@@ -60,6 +73,8 @@ pub struct Settings {
     pub require_hardware: bool,
     /// Whether nothing will be run, so that the device itself need not be there.
     pub compile_only: bool,
+    /// The most bytes that a case's tensors may take.
+    pub memory_limit: Option<usize>,
 }
 
 pub trait Backend {
@@ -70,7 +85,8 @@ pub trait Backend {
 
     /// Sends a model through the device's real compiler, for `--compile-only`. Gives notes for the report.
     fn compile_only(&mut self, program: &Program) -> Result<Vec<String>, BackendError> {
-        self.compile(program).map(|model| model.notes())
+        let mut model = self.compile(program)?;
+        model.finish().map(|()| model.notes())
     }
 
     /// Compiles into a file, for `mode: aot`. Another process loads it.
@@ -111,6 +127,16 @@ pub trait CompiledModel {
         Err(BackendError::Unsupported("it has one set of constants".to_owned()))
     }
 
+    /// Called after the last run, so that a fault in cleaning up counts against this case.
+    fn finish(&mut self) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    /// Where its runs took place.
+    fn placement(&self) -> Placement {
+        Placement::default()
+    }
+
     /// The facts that `expect.counters` checks. One that is left out is not checked.
     fn counters(&self) -> BTreeMap<String, u64> {
         BTreeMap::new()
@@ -124,11 +150,35 @@ pub trait CompiledModel {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
+pub struct Placement {
+    /// `None` for the hardware that the backend described.
+    pub ran_on: Option<String>,
+    /// What ran on the CPU instead.
+    pub fallback: Option<String>,
+}
+
+impl Placement {
+    /// Takes one more run in. Nothing that an earlier one said is lost.
+    fn include(&mut self, run: Placement) {
+        for (known, new) in [(&mut self.ran_on, run.ran_on), (&mut self.fallback, run.fallback)] {
+            match (known, new) {
+                (Some(known), Some(new)) if !known.contains(&new) => *known += &format!("; {new}"),
+                (known, new) => *known = known.take().or(new),
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Description {
     /// What `requires.devices` calls it: `cpu`, `cuda`, `mps` or `npu`.
     pub family: String,
     /// What `requires.chips` calls it.
     pub chip: Option<String>,
+    /// What it runs on, for people. The default is its chip, or else its family.
+    pub hardware: Option<String>,
+    pub is_simulator: bool,
     /// Of its compiler, driver and so on.
     pub versions: BTreeMap<String, String>,
     /// The name of the simulator that was opened in place of the device, and why.
@@ -154,6 +204,39 @@ pub enum BackendError {
     /// The device is of no more use to this worker, so the next case gets a new one.
     #[error("{0}")]
     DeviceLost(String),
+    /// For a backend that compiles only when it first runs.
+    #[error("{0}")]
+    CompileFailed(String),
+    /// A process of the backend's died or broke its protocol. The next case gets a new worker.
+    #[error("{0}")]
+    Crashed(String),
+}
+
+impl BackendError {
+    fn simulator() -> BackendError {
+        BackendError::Failed("it is a simulator, and hardware is required".to_owned())
+    }
+}
+
+impl Description {
+    pub(crate) fn hardware_name(&self) -> String {
+        self.hardware.as_ref().or(self.chip.as_ref()).unwrap_or(&self.family).clone()
+    }
+}
+
+/// A model as ATen calls, with the rank and dtype of each result.
+pub fn trace(program: &Program) -> Result<Trace, BackendError> {
+    trace_for(program, &())
+}
+
+fn trace_for(program: &Program, wishes: &dyn Wishes) -> Result<Trace, BackendError> {
+    // None of this is the backend's doing, so it is neither a pass nor a failure.
+    tensorcert_compiler::trace(program, wishes).map_err(|fault| {
+        BackendError::Unsupported(match fault.kind {
+            FaultKind::Invalid => format!("the model is refused before a backend could refuse it: {fault}"),
+            _ => format!("tensorcert cannot turn the model into calls: {fault}"),
+        })
+    })
 }
 
 /// The built-in devices, and then `extra`.
@@ -164,11 +247,21 @@ pub(crate) fn known_devices(extra: &[Device]) -> impl Iterator<Item = Device> {
 /// Finds a device among the built-in ones and `extra`.
 pub(crate) fn find_device(name: &str, extra: &[Device]) -> Result<Device, String> {
     let known = || known_devices(extra);
-    known().find(|device| device.name == name).map(Ok).or_else(|| builtin::with_details(name)).unwrap_or_else(|| {
+    let found = known().find(|device| device.name == name).map(Ok);
+    found.or_else(|| builtin::with_details(name)).or_else(|| of_a_vendor(name)).unwrap_or_else(|| {
         let names = known().map(|device| device.name).collect::<Vec<_>>().join(", ");
-        Err(match name.starts_with("torch:") || name.starts_with("plugin:") {
-            true => format!("the device `{name}` is not supported yet; this build has: {names}"),
-            false => format!("there is no device `{name}`; this build has: {names}"),
-        })
+        Err(format!("there is no device `{name}`; this build has: {names}, torch:NAME, plugin:PATH"))
     })
+}
+
+/// `None` unless the name starts with `plugin:` or `torch:`.
+fn of_a_vendor(name: &str) -> Option<Result<Device, String>> {
+    // A process names a few devices, once.
+    let name: &'static str = name.to_owned().leak();
+    let opener = match name.split_once(':')? {
+        ("plugin", details) => plugin::launch(details).map(|_| Opener::Plugin(details)),
+        ("torch", details) => torch::Options::parse(details).map(|_| Opener::Torch(details)),
+        _ => return None,
+    };
+    Some(opener.map(|opener| Device { name, opener }))
 }

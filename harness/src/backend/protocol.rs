@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backend, BackendError, CompiledModel, ConstantSet, Description, Device, HostTensor, Listings, Program, RunInputs,
+    Backend, BackendError, CompiledModel, ConstantSet, Description, Device, HostTensor, Listings, Placement, Program, RunInputs,
     RunOutputs, Settings,
 };
 
@@ -34,11 +34,18 @@ pub(crate) enum Reply {
     Described(Description),
     Done,
     Ran(RunOutputs),
-    /// With the model's counters and notes.
-    Released(BTreeMap<String, u64>, Vec<String>),
+    Released(Released),
     Listed(Listings),
     /// With notes.
     CompiledOnly(Vec<String>),
+}
+
+/// What a model has to say after its last run.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Released {
+    pub counters: BTreeMap<String, u64>,
+    pub notes: Vec<String>,
+    pub placement: Placement,
 }
 
 pub(crate) fn serve(device: Device) -> ExitCode {
@@ -71,8 +78,9 @@ pub(crate) fn serve(device: Device) -> ExitCode {
             Request::Run(inputs) => Reply::Ran(model.as_mut().ok_or_else(out_of_order)?.run(inputs)?),
             Request::List(program) => Reply::Listed(backend.as_mut().ok_or_else(out_of_order)?.list(&program)?),
             Request::Release => {
-                let (counters, notes) = model.take().map(|model| (model.counters(), model.notes())).unwrap_or_default();
-                Reply::Released(counters, notes)
+                let mut model = model.take().ok_or_else(out_of_order)?;
+                model.finish()?;
+                Reply::Released(Released { counters: model.counters(), notes: model.notes(), placement: model.placement() })
             }
         })
     })

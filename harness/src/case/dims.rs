@@ -2,8 +2,8 @@
 
 use tensorcert_program::{Dim, Extent, did_you_mean, is_identifier};
 
-use super::fields::Fields;
-use super::yaml::{Node, Read};
+use crate::yaml::Fields;
+use crate::yaml::{Node, Read};
 
 pub(super) const DIM_KEYS: &[&str] = &["min", "max", "sizes"];
 

@@ -9,9 +9,9 @@ use snapshot::Snapshot;
 use tensorcert_compiler::COUNTERS;
 
 use super::Input;
-use super::fields::Fields;
+use crate::yaml::Fields;
 use super::tensor::{Scope, TensorSpec};
-use super::yaml::{Node, Read};
+use crate::yaml::{Node, Read};
 
 pub(super) const EXPECT_KEYS: &[&str] = &["outputs", "inputs", "gradients", "error", "counters", "graph", "code"];
 

@@ -8,16 +8,18 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use tensorcert_program::VendorOps;
 
-use super::fields::Fields;
+use crate::yaml::Fields;
 use super::folder::Folder;
 use super::matrix::Matrix;
 use super::reader::{self, CASE_KEYS};
-use super::yaml::{self, Node, Position, Problem, Read};
-use super::{Case, operators};
+use super::substitution::Substitution;
+use crate::yaml::{self, Node, Position, Problem, Read};
+use super::{Case, digest, operators};
 use crate::bundle::Bundle;
+use crate::expectations;
+use crate::profile::{self, Profile};
 
 pub(super) const FILE_KEYS: &[&str] = &["version", "operators", "cases"];
-const FORMAT_VERSION: usize = 1;
 const MAX_CASES: usize = 1_000_000;
 
 /// What the cases of one file share.
@@ -62,15 +64,31 @@ impl CaseRef {
         let Template { node, matrix, file } = &*self.template;
         reader::read(node, matrix.bindings(self.combination), file).expect("it was read before")
     }
+
+    pub(crate) fn digest(&self) -> String {
+        let Template { node, matrix, file } = &*self.template;
+        let keys = reader::substituted(node, &mut Substitution::new(matrix.bindings(self.combination)));
+        digest::digest(&keys.expect("it was read before"), &self.read(), &file.folder)
+    }
+}
+
+fn folder_of(path: &Path) -> PathBuf {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // A link named `cases` counts as that folder, but `..` must be resolved.
+    let has_dots = folder.components().any(|part| part == std::path::Component::ParentDir);
+    if has_dots { folder.canonicalize() } else { std::path::absolute(folder) }.unwrap_or_else(|_| folder.to_owned())
+}
+
+/// The nearest folder named `cases` that a file lies in. Below the current folder, the path is relative.
+pub(crate) fn enclosing_suite(path: &Path) -> Option<PathBuf> {
+    let (folder, current) = (folder_of(path), std::env::current_dir().unwrap_or_default());
+    let suite = folder.ancestors().find(|folder| folder.ends_with("cases"))?;
+    Some(suite.strip_prefix(current).ok().filter(|below| below.ends_with("cases")).unwrap_or(suite).to_owned())
 }
 
 /// The first part of its cases' ids: the path below the nearest folder named `cases`, else the file's own name.
 pub(super) fn label(path: &Path) -> String {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // A link named `cases` counts as that folder, but `..` must be resolved.
-    let has_dots = folder.components().any(|part| part == std::path::Component::ParentDir);
-    let folder = if has_dots { folder.canonicalize() } else { std::path::absolute(folder) }
-        .unwrap_or_else(|_| folder.to_owned());
+    let folder = folder_of(path);
     let parts: Vec<_> = folder.iter().map(|part| part.to_string_lossy()).collect();
     let below = parts.iter().rposition(|part| part == "cases").map_or(&[][..], |at| &parts[at + 1..]);
     [below, &[path.file_stem().unwrap_or_default().to_string_lossy()]].concat().join("/")
@@ -116,7 +134,7 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Vec<CaseRef>, Vec<Problem
 
 fn cases_in(path: &Path, label: String, text: &str, folder: Folder) -> Result<Vec<CaseRef>, Vec<Problem>> {
     let (nodes, vendor_ops) =
-        yaml::parse(text).and_then(|root| contents(&root, &folder)).map_err(|problem| vec![problem])?;
+        yaml::parse(text).and_then(|root| contents(&root, path, &folder)).map_err(|problem| vec![problem])?;
     let file = Arc::new(CaseFile { path: path.to_owned(), label, text: text.to_owned(), folder, vendor_ops });
     let (mut names, mut total) = (HashSet::new(), 0);
     let mut template = |node: Node| {
@@ -141,19 +159,15 @@ fn cases_in(path: &Path, label: String, text: &str, folder: Folder) -> Result<Ve
     if problems.is_empty() { Ok(expanded.into_iter().flatten().flatten().collect()) } else { Err(problems) }
 }
 
-/// This comes before the keys are checked: a later version may have keys that this one does not know.
-pub(super) fn require_version(root: &Node) -> Read<()> {
-    let version = root.entries().unwrap_or_default().iter().find(|(key, _)| key.as_text() == Some("version"));
-    if let Some((_, version)) =
-        version.filter(|(_, version)| version.count() != Ok(FORMAT_VERSION) && version.as_text() != Some("1"))
-    {
-        return version.refuse(format!("this tensorcert reads case files of version {FORMAT_VERSION}, not {version}"));
+fn contents(root: &Node, path: &Path, folder: &Folder) -> Read<(Vec<Node>, VendorOps)> {
+    // Expectations and profiles lie among the cases.
+    if root.get(expectations::FILE_KEY).is_some() && root.get("cases").is_none() {
+        return expectations::read_rules(root).map(|_| Default::default());
     }
-    Ok(())
-}
-
-fn contents(root: &Node, folder: &Folder) -> Read<(Vec<Node>, VendorOps)> {
-    require_version(root)?;
+    if root.get(profile::FILE_KEY).is_some() && root.get("cases").is_none() {
+        return Profile::read(root, path).map(|_| Default::default());
+    }
+    yaml::require_version(root, "case files")?;
     let fields = Fields::allowing(root, "a case file", FILE_KEYS, |key| key.starts_with("x-"))?;
     let vendor_ops = operators::read(fields.get("operators"), folder)?;
     // A file of declarations may lie among the case files that use it.

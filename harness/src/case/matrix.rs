@@ -2,7 +2,7 @@
 
 use tensorcert_program::{DType, Kind, did_you_mean};
 
-use super::yaml::{Node, Read, Value};
+use crate::yaml::{Node, Read, Value};
 
 const MAX_COMBINATIONS: usize = 100_000;
 

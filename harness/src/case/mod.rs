@@ -2,9 +2,9 @@
 
 mod cover;
 mod data;
+mod digest;
 mod dims;
 mod expect;
-mod fields;
 mod file;
 mod folder;
 mod matrix;
@@ -17,15 +17,14 @@ mod suite;
 mod tensor;
 #[cfg(test)]
 mod tests;
-mod yaml;
 
 pub(crate) use cover::covering;
 pub(crate) use data::cotangent_pattern;
 pub(crate) use expect::Expect;
-pub(crate) use file::CaseRef;
+pub(crate) use file::{CaseRef, enclosing_suite};
 pub(crate) use options::Override;
 pub(crate) use steps::{Run, Step};
-pub(crate) use suite::{Selection, Suite};
+pub(crate) use suite::{Selection, Suite, yaml_files_in};
 pub(crate) use tensor::TensorSpec;
 use tensorcert_program::{
     COTANGENT_PATTERN, CompileOptions, DType, Declaration, Dim, Gradients, HostTensor, InputType, Layout, Program,

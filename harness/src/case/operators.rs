@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use tensorcert_program::{Declaration, DeclarationPart, DeclaredBody, VendorOps};
 
-use super::fields::{Fields, words};
-use super::file::require_version;
+use crate::yaml::{Fields, words};
+use crate::yaml::require_version;
 use super::folder::Folder;
 use super::reader::offset_of;
-use super::yaml::{self, Node, Problem, Read};
+use crate::yaml::{self, Node, Problem, Read};
 
 const OPERATOR_KEYS: &[&str] = &["name", "about", "schema", "mutates", "checks", "model", "bodies"];
 const BODY_KEYS: &[&str] = &["when", "model"];
@@ -49,7 +49,7 @@ fn import(folder: &Folder, relative: &str, entry: &Node, scope: &mut VendorOps) 
 
 fn declare_file(text: &str, scope: &mut VendorOps) -> Read<()> {
     let root = yaml::parse(text)?;
-    require_version(&root)?;
+    require_version(&root, "case files")?;
     let fields =
         Fields::allowing(&root, "a file of operators", &["version", "operators"], |key| key.starts_with("x-"))?;
     one_or_many(fields.required("operators")?).iter().try_for_each(|node| declare(node, scope))

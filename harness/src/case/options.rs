@@ -2,8 +2,8 @@
 
 use tensorcert_program::{CompileOptions, ConstantsIn, Fold, MatmulKernel, Mode};
 
-use super::fields::{Fields, choice};
-use super::yaml::{Node, Position, Read, Value};
+use crate::yaml::{Fields, choice, switch};
+use crate::yaml::{Node, Position, Read, Value};
 
 pub(super) const COMPILE_KEYS: &[&str] = &[
     "mode",
@@ -18,12 +18,6 @@ pub(super) const COMPILE_KEYS: &[&str] = &[
     "autotune",
     "matmul",
 ];
-
-/// YAML 1.1 read these words as booleans, and people still write them.
-pub(super) fn switch(node: &Node) -> Read<bool> {
-    let words = [("true", true), ("false", false), ("on", true), ("off", false), ("yes", true), ("no", false)];
-    choice(node, "switch", &words).or_else(|_| node.expected("`true` or `false`"))
-}
 
 /// One key of `compile`, from the command line.
 #[derive(Clone, Debug)]

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use tensorcert_program::{CompileOptions, Fold, Layout, Model, ModelError, did_you_mean, is_identifier};
 
-use super::fields::{Fields, words};
+use crate::yaml::{Fields, words};
 use super::file::CaseFile;
 use super::matrix::Bindings;
 use super::substitution::{ModelText, Substitution};
 use super::tensor::{Scope, TensorSpec, number};
-use super::yaml::{Node, Read, Value};
+use crate::yaml::{Node, Read, Value};
 use super::{Case, Expect, Input, Requires, Run, Step, Tolerance, dims, options, steps};
 
 pub(super) const CASE_KEYS: &[&str] = &[
@@ -31,14 +31,19 @@ pub(super) const TOLERANCE_KEYS: &[&str] = &["rtol", "atol", "reason"];
 pub(super) const REQUIRES_KEYS: &[&str] = &["devices", "chips"];
 const DEVICE_FAMILIES: [&str; 4] = ["cpu", "cuda", "mps", "npu"];
 
+/// A case's keys but `matrix` and `model`, with the matrix's values put in.
+pub(super) fn substituted(template: &Node, substitution: &mut Substitution) -> Read<Node> {
+    let keys = template.entries()?.iter().filter(|(key, _)| !matches!(key.as_text(), Some("matrix" | "model")));
+    let keys = keys.map(|(key, value)| Ok((key.clone(), substitution.node(value)?))).collect::<Read<_>>()?;
+    Ok(Node { at: template.at, value: Value::Map(keys) })
+}
+
 pub(super) fn read(template: &Node, bindings: Bindings, file: &CaseFile) -> Read<Case> {
     let mut substitution = Substitution::new(bindings);
     let model_node = Fields::new(template, "a case", CASE_KEYS)?.required("model")?;
     let written = model_node.as_text().map_or_else(|| model_node.expected("the body of a Python function"), Ok)?;
     let model = substitution.model(model_node, written)?;
-    let others = template.entries()?.iter().filter(|(key, _)| !matches!(key.as_text(), Some("matrix" | "model")));
-    let others = others.map(|(key, value)| Ok((key.clone(), substitution.node(value)?))).collect::<Read<_>>()?;
-    let node = Node { at: template.at, value: Value::Map(others) };
+    let node = substituted(template, &mut substitution)?;
     let fields = Fields::new(&node, "a case", CASE_KEYS)?;
 
     let name = name(fields.required("name")?)?;

@@ -3,9 +3,9 @@
 use tensorcert_program::{ConstantSet, Dim, did_you_mean};
 
 use super::Input;
-use super::fields::Fields;
+use crate::yaml::Fields;
 use super::tensor::{Scope, TensorSpec, number};
-use super::yaml::{Node, Read, Value};
+use crate::yaml::{Node, Read, Value};
 
 pub(super) const STEP_KEYS: &[&str] = &["run", "update", "stage", "swap"];
 pub(super) const RUN_KEYS: &[&str] = &["dims", "inputs", "outputs"];

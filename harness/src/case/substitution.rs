@@ -5,7 +5,7 @@ use std::ops::Range;
 use tensorcert_program::DType;
 
 use super::matrix::Bindings;
-use super::yaml::{MAX_FILE_BYTES, Node, Read, Value};
+use crate::yaml::{MAX_FILE_BYTES, Node, Read, Value};
 
 pub(super) struct Substitution<'a> {
     bindings: Bindings<'a>,

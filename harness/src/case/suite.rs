@@ -9,7 +9,7 @@ use tensorcert_program::{Model, Operator, canonical_operator_name};
 use tensorcert_reports::FileError;
 
 use super::operators::SHIPPED;
-use super::yaml::{Position, Problem};
+use crate::yaml::{Position, Problem};
 use super::{CaseRef, file};
 use crate::bundle::Bundle;
 
@@ -60,6 +60,10 @@ fn declared_name(text: &str) -> Option<String> {
 }
 
 impl Selection {
+    pub(crate) fn is_everything(&self) -> bool {
+        [&self.filters, &self.ids, &self.tags, &self.operators].iter().all(|wanted| wanted.is_empty())
+    }
+
     fn includes(&self, case: &CaseRef) -> bool {
         let any =
             |wanted: &[String], matches: &dyn Fn(&String) -> bool| wanted.is_empty() || wanted.iter().any(matches);
@@ -171,6 +175,11 @@ impl Suite {
             false
         });
     }
+}
+
+/// In order, and in its subfolders too. There are none if there is no such folder.
+pub(crate) fn yaml_files_in(folder: &Path) -> Vec<PathBuf> {
+    if folder.is_dir() { Suite::default().find_files(&[folder.to_owned()]) } else { Vec::new() }
 }
 
 fn may_hold_cases(path: &Path) -> bool {

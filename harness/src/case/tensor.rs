@@ -6,10 +6,10 @@ use tensorcert_program::{DType, Dim, Extent, HostTensor, Kind, Layout, Scalar, d
 
 use super::data::Interval;
 use super::dims::extent;
-use super::fields::{Fields, choice};
+use crate::yaml::{Fields, choice};
 use super::folder::Folder;
-use super::options::switch;
-use super::yaml::{Node, Read, Value};
+use crate::yaml::switch;
+use crate::yaml::{Node, Read, Value};
 
 pub(super) const TENSOR_KEYS: &[&str] =
     &["shape", "values", "dtype", "range", "fill", "file", "key", "layout", "grad", "persist"];

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use tensorcert_reports::Status;
 
@@ -15,7 +15,7 @@ use crate::backend::Device;
 use crate::case::Suite;
 
 #[derive(Parser)]
-#[command(about = "The stock suite as a libtest harness")]
+#[command(about = "Cases as a libtest harness")]
 struct TestCli {
     #[command(flatten)]
     options: RunOptions,
@@ -28,11 +28,23 @@ pub fn test_main(devices: &[Device]) -> ExitCode {
     as_worker(devices).unwrap_or_else(|| {
         // Cargo starts a test in its package's folder, but people type their paths at the root.
         let _ = std::env::set_current_dir(project_root());
-        let TestCli { options, mut libtest } = TestCli::parse();
-        libtest.test_threads = options.limits.jobs.map(Into::into).or(libtest.test_threads);
-        let run = if std::env::var_os("NEXTEST").is_some() { test_each_file } else { test_each_case };
-        finish(Paths { paths: Vec::new() }.or_stock().and_then(|paths| run(&paths, &options, &libtest, devices)))
+        test(TestCli::parse(), Vec::new(), devices)
     })
+}
+
+/// A libtest harness for another crate: these files and folders, or else the stock suite, on `device` by default.
+pub fn test_cases(device: Device, paths: &[&str]) -> ExitCode {
+    as_worker(&[device]).unwrap_or_else(|| {
+        let matches = TestCli::command().mut_arg("devices", |flag| flag.default_value(device.name)).get_matches();
+        let cli = TestCli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        test(cli, paths.iter().map(PathBuf::from).collect(), &[device])
+    })
+}
+
+fn test(TestCli { options, mut libtest }: TestCli, paths: Vec<PathBuf>, devices: &[Device]) -> ExitCode {
+    libtest.test_threads = options.limits.jobs.map(Into::into).or(libtest.test_threads);
+    let run = if std::env::var_os("NEXTEST").is_some() { test_each_file } else { test_each_case };
+    finish(Paths { paths }.or_stock().and_then(|paths| run(&paths, &options, &libtest, devices)))
 }
 
 fn test_each_case(
@@ -74,7 +86,12 @@ fn test_each_case(
     });
     let unfiltered = Arguments { filter: None, skip: Vec::new(), ..libtest.clone() };
     let _ = libtest_mimic::run(&unfiltered, trials.collect());
-    run.exit_status(run.report()?)
+    let results = run.report()?;
+    if options.update_expectations {
+        let is_unfiltered = libtest.filter.is_none() && libtest.skip.is_empty();
+        run.update_expectations(&results, is_unfiltered && options.selection.is_everything())?;
+    }
+    run.exit_status(results.tally())
 }
 
 /// nextest starts a process for each test, and loading libtorch for each case would take longer than the case.
@@ -89,11 +106,14 @@ fn test_each_file(
             (options.clone(), devices.to_vec(), Path::new("reports/out/nextest").join(&label));
         Trial::ignorable_test(label, move || {
             let suite = load(&[path], &options.selection);
+            if suite.cases.is_empty() && suite.errors.is_empty() {
+                return Ok(Completion::ignored_with("it has no cases"));
+            }
             require_usable(&suite)?;
             let config = options.config(&devices, &suite)?;
             let run = Run::start(suite, config, &options, &folder, 1)?;
             run.check_all(1);
-            match run.report()? {
+            match run.report()?.tally() {
                 tally if tally.failed + tally.not_run > 0 => Err(tally.into()),
                 tally if tally.passed == 0 => Ok(Completion::ignored_with(tally)),
                 _ => Ok(Completion::Completed),

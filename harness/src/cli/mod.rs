@@ -1,21 +1,24 @@
 //! The two entry points: the `tensorcert` command, and the libtest harness.
 
+mod certify;
 mod compile;
 mod devices;
 mod explain;
 mod libtest;
 mod named;
 mod options;
+mod plugin;
 mod progress;
 mod record;
 mod run;
+mod verify;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-pub use libtest::test_main;
+pub use libtest::{test_cases, test_main};
 use options::{Paths, RunOptions};
 
 use crate::backend::{Device, find_device, protocol};
@@ -59,6 +62,26 @@ enum Command {
     Compile(compile::Options),
     /// Record cases into a bundle, which `run` takes without PyTorch
     Record(record::Options),
+    /// Run a profile's cases on a device, and sign a certificate if they pass
+    Certify(Box<certify::Options>),
+    /// Check a certificate offline
+    Verify(verify::Options),
+    /// Make a minisign key pair for certificates; TENSORCERT_KEY_PASSWORD encrypts it
+    Keygen {
+        /// The files are NAME.key and NAME.pub
+        name: PathBuf,
+    },
+    /// Write into a profile the cases that it selects today, with their hashes
+    Seal {
+        /// A stock profile's name, or a profile's file
+        profile: String,
+        /// Where its cases lie [default: beside the profile]
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+    /// Tools for the authors of plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
     /// List this machine's devices, and say why any is missing
     Devices,
     /// Print the JSON Schema of case files, for editors
@@ -75,6 +98,11 @@ pub fn main(devices: &[Device]) -> ExitCode {
             Command::Explain(options) => explain::run(&options, devices),
             Command::Compile(options) => compile::run(&options, devices),
             Command::Record(options) => record::run(options),
+            Command::Certify(options) => certify::run(*options, devices),
+            Command::Verify(options) => verify::run(options),
+            Command::Keygen { name } => certify::keygen(&name),
+            Command::Seal { profile, paths } => certify::seal(&profile, &paths),
+            Command::Plugin(command) => plugin::run(command),
             Command::Devices => Ok(devices::list(devices)),
             Command::Schema => {
                 print(include_str!("../../../docs/case.schema.json").trim_end());

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use crate::backend::{Device, Settings, find_device};
 use crate::case::{Override, Selection, Suite};
-use crate::engine::{Config, ToleranceMode};
+use crate::engine::{Config, ToleranceMode, quoted};
+use crate::expectations::Search;
 
 pub(super) const DEFAULT_MEMORY_LIMIT: &str = "4GiB";
 const DEFAULT_TIMEOUT: &str = "300";
@@ -14,6 +15,11 @@ const DEFAULT_TIMEOUT: &str = "300";
 /// The checkout that this was built from.
 pub(super) fn project_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("a package within the workspace")
+}
+
+pub(super) fn stock_suite() -> PathBuf {
+    let is_at_the_root = std::env::current_dir().is_ok_and(|folder| folder == project_root());
+    if is_at_the_root { "cases".into() } else { project_root().join("cases") }
 }
 
 #[derive(clap::Args)]
@@ -25,11 +31,10 @@ pub(super) struct Paths {
 
 impl Paths {
     pub(super) fn or_stock(self) -> Result<Vec<PathBuf>, String> {
-        let stock = project_root().join("cases");
+        let stock = stock_suite();
         match () {
             () if !self.paths.is_empty() => Ok(self.paths),
             () if !stock.is_dir() => Err(format!("the stock suite is no longer at {}; name a path", stock.display())),
-            () if std::env::current_dir().is_ok_and(|folder| folder == project_root()) => Ok(vec!["cases".into()]),
             () => Ok(vec![stock]),
         }
     }
@@ -67,6 +72,18 @@ pub(super) struct RunOptions {
     /// Start no more cases once one has failed
     #[arg(long)]
     fail_fast: bool,
+    /// Run a failed case again up to so many times; one that then passes is flaky
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    retries: usize,
+    /// A file of known failures, flakes and skips [default: the device's in cases/expectations]
+    #[arg(long, value_name = "FILE")]
+    expectations: Vec<PathBuf>,
+    /// Read no such file
+    #[arg(long, conflicts_with_all = ["expectations", "update_expectations"])]
+    no_expectations: bool,
+    /// Afterwards, make the device's expectations agree with this run
+    #[arg(long, conflicts_with = "compile_only")]
+    pub update_expectations: bool,
     /// Neither read nor write the cache of compiled kernels
     #[arg(long)]
     no_cache: bool,
@@ -90,7 +107,7 @@ pub(super) struct RunOptions {
     json: Option<PathBuf>,
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub(super) fn seconds(text: &str) -> Result<Duration, String> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or_else(|| "expected a positive number of seconds".to_owned())
 }
@@ -129,6 +146,7 @@ impl Limits {
             memory_limit: self.memory_limit,
             tolerance: ToleranceMode::Derived,
             fail_fast: false,
+            retries: 0,
             overrides: Vec::new(),
             recorded_by: None,
             verdict_flags: String::new(),
@@ -159,10 +177,12 @@ impl RunOptions {
                 cache: kernel_cache().filter(|_| !self.no_cache),
                 require_hardware: self.require_hardware,
                 compile_only: self.compile_only,
+                memory_limit: Some(self.limits.memory_limit),
             },
             seed,
             tolerance: self.tolerance,
             fail_fast: self.fail_fast,
+            retries: self.retries,
             overrides: self.overrides.clone(),
             recorded_by: is_all_recorded
                 .then(|| first.map_or("not used".to_owned(), |manifest| manifest.torch.clone())),
@@ -179,12 +199,43 @@ impl RunOptions {
             (bytes(DEFAULT_MEMORY_LIMIT) != Ok(memory_limit), format!(" --memory-limit {}", memory_limit)),
             (self.require_hardware, " --require-hardware".to_owned()),
             (self.compile_only, " --compile-only".to_owned()),
+            (self.retries > 0, format!(" --retries {}", self.retries)),
+            (self.no_expectations, " --no-expectations".to_owned()),
         ];
         flags
             .into_iter()
             .filter_map(|(is_given, flag)| is_given.then_some(flag))
             .chain(self.overrides.iter().map(|change| format!(" --compile {}", change.text.trim())))
+            .chain(self.expectations.iter().map(|path| format!(" --expectations={}", quoted(&path.to_string_lossy()))))
             .collect()
+    }
+
+    pub(super) fn expectations<'a>(&'a self, suite: &'a Suite) -> Search<'a> {
+        match &self.expectations[..] {
+            _ if self.no_expectations => Search::Nowhere,
+            [] => Search::Beside(suite),
+            files => Search::Named { files, may_be_new: self.update_expectations },
+        }
+    }
+
+    /// Refuses all that could make a pass mean less than the profile says.
+    pub(super) fn for_certifying(&self, tolerance: ToleranceMode, seed: Option<u64>) -> Result<RunOptions, String> {
+        let refusals = [
+            (!self.selection.is_everything(), "filters: all of the profile's cases must run"),
+            (self.devices.len() > 1, "more than one device"),
+            (self.tolerance == ToleranceMode::Torch && tolerance != self.tolerance, "a tolerance that the profile lacks"),
+            (!self.overrides.is_empty(), "--compile: it would edit the cases"),
+            (self.bless, "--bless: it would edit the cases"),
+            (self.compile_only, "--compile-only: the cases must run"),
+            (self.retries > 0, "--retries: a flake is not a pass"),
+            (!self.expectations.is_empty() || self.update_expectations, "expectations: an expected failure is not a pass"),
+            (self.limits.seed.is_some_and(|own| own != seed.unwrap_or(0)), "a seed of the vendor's: use --challenge-seed"),
+        ];
+        if let Some((_, what)) = refusals.into_iter().find(|&(applies, _)| applies) {
+            return Err(format!("certify refuses {what}"));
+        }
+        let limits = Limits { seed, ..self.limits.clone() };
+        Ok(RunOptions { limits, tolerance, require_hardware: true, no_expectations: true, ..self.clone() })
     }
 
     /// Where JUnit goes, and JSON if anywhere. The defaults lie in `folder`.

@@ -23,7 +23,7 @@ impl Progress {
         let details = details.lines().filter(|line| !line.is_empty() && result.outcome != Outcome::NotRun);
         let text = details.fold(heading, |text, line| format!("{text}\n    {line}"));
         let Some(bar) = &self.0 else { return print(&text) };
-        if result.outcome != Outcome::NotRun && (result.outcome.is_failure() || !result.notes.is_empty()) {
+        if result.outcome != Outcome::NotRun && (result.outcome.is_failure() || result.remarks().next().is_some()) {
             bar.suspend(|| print(&text));
         }
         bar.set_message(super::printable(&result.id));

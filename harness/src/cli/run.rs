@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
-use tensorcert_reports::{CaseResult, Tally, check_writable};
+use tensorcert_reports::{CaseResult, Results, Tally, check_writable};
 
 use super::options::RunOptions;
 use super::progress::Progress;
@@ -14,12 +14,15 @@ use super::{load, print, require_usable};
 use crate::backend::Device;
 use crate::case::Suite;
 use crate::engine::{Blessing, Config, Engine};
+use crate::expectations::Expectations;
 
 /// Each case of a suite on each device is one item.
 pub(super) struct Run {
     suite: Suite,
     engine: Engine,
     blessing: Blessing,
+    /// Of each device.
+    expectations: Vec<Expectations>,
     results: Vec<OnceLock<CaseResult>>,
     junit: PathBuf,
     json: Option<PathBuf>,
@@ -44,15 +47,24 @@ impl Run {
         let results = vec![OnceLock::new(); suite.cases.len() * config.devices.len()];
         let engine = Engine::start(config, jobs.min(results.len()), interrupted)?;
         engine.notices().for_each(|notice| print(&format!("notice: {notice}")));
+        let names: Vec<&str> = engine.devices().iter().map(|device| device.name).collect();
+        let expectations = Expectations::find(&options.expectations(&suite), &names)?;
+        if options.update_expectations {
+            Expectations::require_own_files(&expectations)?;
+        }
+        for (name, path) in names.iter().zip(&expectations).filter_map(|(name, own)| Some((name, own.in_force()?))) {
+            print(&format!("notice: the expectations of `{name}` are in {}", path.display()));
+        }
         let blessing = if options.bless { Blessing::of(&engine, &mut suite.cases) } else { Blessing::default() };
         blessing.rewritten.iter().for_each(|line| print(line));
-        Ok(Run { suite, engine, blessing, results, junit, json })
+        Ok(Run { suite, engine, blessing, expectations, results, junit, json })
     }
 
     pub(super) fn check(&self, item: usize) -> &CaseResult {
         let devices = self.engine.devices().len();
         let case = &self.suite.cases[item / devices];
-        self.results[item].get_or_init(|| self.blessing.annotate(self.engine.check(case, item % devices)))
+        let rule = || self.expectations[item % devices].rule_for(&case.id);
+        self.results[item].get_or_init(|| self.blessing.annotate(self.engine.check(case, item % devices, rule())))
     }
 
     /// Checks every item, on `jobs` threads.
@@ -70,7 +82,7 @@ impl Run {
     }
 
     /// Writes the reports.
-    pub(super) fn report(&self) -> Result<Tally, String> {
+    pub(super) fn report(&self) -> Result<Results, String> {
         let results = self
             .engine
             .finish(self.results.iter().filter_map(OnceLock::get).cloned().collect(), self.suite.errors.clone());
@@ -79,7 +91,15 @@ impl Run {
             [results.write_junit(&self.junit), self.json.as_ref().map_or(Ok(()), |path| results.write_json(path))];
         written.into_iter().try_for_each(|written| written.map_err(|error| error.to_string()))?;
         print(&format!("JUnit: {}", self.junit.display()));
-        Ok(results.tally())
+        Ok(results)
+    }
+
+    /// `has_whole_files` says that no case of a file that ran was left out.
+    pub(super) fn update_expectations(&self, results: &Results, has_whole_files: bool) -> Result<(), String> {
+        self.engine.devices().iter().zip(&self.expectations).try_for_each(|(device, expectations)| {
+            let own: Vec<&CaseResult> = results.cases.iter().filter(|case| case.device == device.name).collect();
+            expectations.update(device.name, &own, has_whole_files).map(|line| print(&line))
+        })
     }
 
     pub(super) fn exit_status(&self, tally: Tally) -> Result<ExitCode, String> {
@@ -107,7 +127,10 @@ pub(super) fn run(paths: &[PathBuf], options: &RunOptions, devices: &[Device]) -
     let config = options.config(devices, &suite)?;
     let run = Run::start(suite, config, options, Path::new("reports/out"), options.limits.jobs())?;
     run.check_all(options.limits.jobs());
-    let tally = run.report()?;
-    print(&tally.to_string());
-    run.exit_status(tally)
+    let results = run.report()?;
+    if options.update_expectations {
+        run.update_expectations(&results, options.selection.is_everything())?;
+    }
+    print(&results.tally().to_string());
+    run.exit_status(results.tally())
 }

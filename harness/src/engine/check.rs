@@ -10,10 +10,18 @@ use super::timeline::{Timeline, step_name};
 use super::workers::Workers;
 use super::{Config, Engine, Stop, ToleranceMode, answers};
 use crate::backend::protocol::Request;
-use crate::backend::{Description, Listings};
+use crate::backend::{Description, Listings, Placement};
 use crate::case::{Case, CaseRef, Requires, Run, Step, Tolerance};
 use crate::reference::Evaluation;
 use crate::verdict::{Bound, Placed, Trial, Unusable, Verdict, judge, observe};
+
+/// What stands beside an outcome, whichever it is.
+#[derive(Default)]
+pub(super) struct Remarks {
+    pub notes: Vec<String>,
+    /// `None` unless the case reached the device.
+    pub placement: Option<Placement>,
+}
 
 /// Gives the facts of a case whose numbers are right.
 pub(super) fn run(
@@ -21,7 +29,7 @@ pub(super) fn run(
     workers: &mut Workers,
     found: &CaseRef,
     device: usize,
-    notes: &mut Vec<String>,
+    Remarks { notes, placement }: &mut Remarks,
 ) -> Result<Facts, Stop> {
     let (config, case) = (&engine.config, &found.read().with(&engine.config.overrides));
     require(&case.requires, config.devices[device].name, &engine.descriptions[device])?;
@@ -59,10 +67,11 @@ pub(super) fn run(
         Check { link, oracle, case, timeline, memory_limit: config.memory_limit, bound, notes, unmet: None };
     let verdict = (0..case.steps.len()).try_for_each(|step| check.step(step));
     let released = check.link.release();
-    check.notes.extend(released.iter().flat_map(|(_, notes)| notes.clone()));
+    check.notes.extend(released.iter().flat_map(|released| released.notes.clone()));
+    *placement = check.link.was_asked.then(|| released.as_ref().map(|released| released.placement.clone()).unwrap_or_default());
     verdict?;
     // A mismatch at any size comes before an unmet expectation.
-    let (counters, _) = released?;
+    let counters = released?.counters;
     if let Some(why) = check.unmet {
         return Err(Stop(Outcome::Expectation, why));
     }
@@ -227,6 +236,11 @@ impl Check<'_> {
         self.timeline.program.probes = eager.mask_calls.clone();
         let probed = self.results(inputs, eager);
         self.timeline.program.probes.clear();
+        // A mismatch must not turn into a skip.
+        if let Err(Stop(Outcome::Skipped, why)) = probed {
+            let message = format!("{message}\nrounding may have tipped a mask, but asking for the masks is {why}");
+            return Ok(Verdict::Mismatch { message, has_open_masks: false });
+        }
         let masks = probed?.split_off(eager.visible());
         // The counters must be those of the case's own program.
         self.results(inputs, eager)?;

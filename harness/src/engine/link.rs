@@ -1,7 +1,5 @@
 //! One case's conversation with a device's workers. Whatever goes wrong becomes an outcome here.
 
-use std::collections::BTreeMap;
-
 use tensorcert_program::{Mode, Program, RunInputs, RunOutputs};
 use tensorcert_reports::Outcome;
 
@@ -15,6 +13,7 @@ pub(super) struct Link<'a> {
     workers: &'a mut DeviceWorkers,
     device: usize,
     budget: Budget<'a>,
+    pub was_asked: bool,
     /// The probes of the program that the device holds, if it holds one.
     compiled: Option<Vec<usize>>,
     /// The changes to constants so far, and how many of them the device has made since it compiled.
@@ -40,7 +39,7 @@ pub(super) fn lost(engine: &Engine, how: Lost, who: &str, if_crashed: Outcome) -
 
 impl<'a> Link<'a> {
     pub(super) fn new(engine: &'a Engine, workers: &'a mut DeviceWorkers, device: usize) -> Self {
-        Link { engine, workers, device, budget: engine.budget(), compiled: None, changes: (Vec::new(), 0) }
+        Link { engine, workers, device, budget: engine.budget(), was_asked: false, compiled: None, changes: (Vec::new(), 0) }
     }
 
     fn ask_device(
@@ -51,6 +50,7 @@ impl<'a> Link<'a> {
         let is_packing = matches!(request, protocol::Request::Package(..));
         let backend = if is_packing { &mut self.workers.packer } else { &mut self.workers.runner };
         let (worker, _) = backend.ready(&self.engine.config, self.device, &self.engine.interrupted)?;
+        self.was_asked = true;
         let reply = worker.ask(request, &mut self.budget).map_err(|how| {
             self.compiled = None;
             lost(self.engine, how, "the backend", Outcome::Crash)
@@ -63,6 +63,12 @@ impl<'a> Link<'a> {
             }
             Err(BackendError::OutOfMemory(why)) => Err(Stop(Outcome::Memory, why)),
             Err(BackendError::Failed(why)) => Err(Stop(stage, why)),
+            Err(BackendError::CompileFailed(why)) => Err(Stop(Outcome::Compile, why)),
+            Err(BackendError::Crashed(how)) => {
+                self.compiled = None;
+                backend.discard();
+                Err(Stop(Outcome::Crash, how))
+            }
             Err(BackendError::DeviceLost(why)) => {
                 self.compiled = None;
                 backend.discard();
@@ -126,13 +132,13 @@ impl<'a> Link<'a> {
         }
     }
 
-    /// Gives the model's counters and notes. It belongs to the case, so that a crash in it is not blamed on the next.
-    pub(super) fn release(&mut self) -> Result<(BTreeMap<String, u64>, Vec<String>), Stop> {
+    /// It belongs to the case, so that a crash in it is not blamed on the next.
+    pub(super) fn release(&mut self) -> Result<protocol::Released, Stop> {
         if self.compiled.take().is_none() {
             return Ok(Default::default());
         }
         match self.ask_device(&protocol::Request::Release, Outcome::Run)? {
-            Ok(protocol::Reply::Released(counters, notes)) => Ok((counters, notes)),
+            Ok(protocol::Reply::Released(released)) => Ok(released),
             _ => Err(confused(Outcome::Run)),
         }
     }

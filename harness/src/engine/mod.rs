@@ -17,11 +17,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 pub(crate) use bless::Blessing;
+use check::Remarks;
 use tensorcert_reports::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, Results};
 use workers::Workers;
 
 use crate::backend::{Description, Device, Settings};
 use crate::case::{CaseRef, Override};
+use crate::expectations::{Kind, Rule, settle};
 use crate::worker::Budget;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -32,6 +34,12 @@ pub(crate) enum ToleranceMode {
     Torch,
 }
 
+impl ToleranceMode {
+    pub(crate) fn name(self) -> &'static str {
+        if self == ToleranceMode::Derived { "derived" } else { "torch" }
+    }
+}
+
 pub(crate) struct Config {
     pub devices: Vec<Device>,
     pub settings: Settings,
@@ -40,6 +48,8 @@ pub(crate) struct Config {
     pub memory_limit: usize,
     pub tolerance: ToleranceMode,
     pub fail_fast: bool,
+    /// How often a failed case is run again.
+    pub retries: usize,
     pub overrides: Vec<Override>,
     /// If every case is recorded, the version of PyTorch that did that. No reference is needed then.
     pub recorded_by: Option<String>,
@@ -120,28 +130,42 @@ impl Engine {
         &self.config.devices
     }
 
-    /// Runs a case on the device at this position. Several threads may call it at once.
-    pub(crate) fn check(&self, case: &CaseRef, device: usize) -> CaseResult {
-        let (started, mut notes) = (Instant::now(), Vec::new());
-        let verdict = match () {
-            () if self.interrupted.load(Ordering::Relaxed) => Err(Stop::interrupted()),
-            () if self.config.fail_fast && self.has_failed.load(Ordering::Relaxed) => {
+    /// Gives a case its outcome on the device at this position. Several threads may call it at once.
+    pub(crate) fn check(&self, case: &CaseRef, device: usize, rule: Option<&Rule>) -> CaseResult {
+        let mut result = settle(rule, self.config.retries, || self.attempt(case, device, rule));
+        self.has_failed.fetch_or(result.outcome.is_failure(), Ordering::Relaxed);
+        result.rerun = result.outcome.is_failure().then(|| self.rerun_command(case, device));
+        result
+    }
+
+    fn attempt(&self, case: &CaseRef, device: usize, rule: Option<&Rule>) -> CaseResult {
+        let (started, mut remarks) = (Instant::now(), Remarks::default());
+        let verdict = match rule {
+            _ if self.interrupted.load(Ordering::Relaxed) => Err(Stop::interrupted()),
+            _ if self.config.fail_fast && self.has_failed.load(Ordering::Relaxed) => {
                 Err(Stop(Outcome::NotRun, "an earlier case failed under --fail-fast".to_owned()))
             }
-            () => self.with_workers(|workers| {
-                check::run(self, workers, case, device, &mut notes)?.require(&case.read().expect)
+            Some(Rule { kind: Kind::Skip, reason, .. }) => {
+                Err(Stop(Outcome::Skipped, format!("its expectations say not to run it: {reason}")))
+            }
+            _ => self.with_workers(|workers| {
+                check::run(self, workers, case, device, &mut remarks)?.require(&case.read().expect)
             }),
         };
         let Stop(outcome, message) = verdict.err().unwrap_or(Stop(Outcome::Pass, String::new()));
-        self.has_failed.fetch_or(outcome.is_failure(), Ordering::Relaxed);
+        let placement = remarks.placement.filter(|_| outcome != Outcome::Skipped);
+        let described = || self.descriptions[device].hardware_name();
         CaseResult {
             id: case.id.clone(),
             path: case.path().display().to_string(),
             device: self.config.devices[device].name.to_owned(),
             outcome,
+            observed: None,
+            ran_on: placement.clone().map(|placement| placement.ran_on.unwrap_or_else(described)),
+            fallback: placement.and_then(|placement| placement.fallback),
             message,
-            rerun: outcome.is_failure().then(|| self.rerun_command(case, device)),
-            notes,
+            rerun: None,
+            notes: remarks.notes,
             seconds: started.elapsed().as_secs_f64(),
         }
     }
@@ -171,6 +195,8 @@ impl Engine {
         let devices = self.config.devices.iter().zip(&self.descriptions);
         let devices = devices.map(|(device, about)| DeviceInfo {
             name: device.name.to_owned(),
+            hardware: about.hardware_name(),
+            is_simulator: about.is_simulator,
             versions: about.versions.clone(),
             relaxations: about.relaxations.names(),
             caveat: about.caveat.clone(),
@@ -180,7 +206,7 @@ impl Engine {
             version: FORMAT_VERSION,
             started: self.started.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_secs()),
             seed: self.config.seed,
-            tolerance: format!("{:?}", self.config.tolerance).to_lowercase(),
+            tolerance: self.config.tolerance.name().to_owned(),
             versions: BTreeMap::from(versions.map(|(name, version)| (name.to_owned(), version.to_owned()))),
             devices: devices.collect(),
             file_errors,
@@ -196,7 +222,7 @@ impl Stop {
 }
 
 /// As one word for a POSIX shell.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:".contains(c));
     if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

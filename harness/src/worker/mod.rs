@@ -3,6 +3,7 @@
 //! A worker's standard input is a socket that carries messages both ways, so nothing that it prints can garble them.
 
 mod frames;
+mod log;
 mod process;
 
 use std::os::fd::AsFd;
@@ -10,6 +11,7 @@ use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 use std::time::Duration;
 
+pub(crate) use log::Log;
 pub(crate) use process::{Budget, Lost, Worker};
 use rustix::process::{Signal, getppid, kill_current_process_group};
 use serde::Serialize;

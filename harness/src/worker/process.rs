@@ -1,7 +1,6 @@
 //! The supervisor's side of a worker.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -14,12 +13,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use super::frames;
+use super::{Log, frames};
 
 /// How often a blocked exchange looks at the clock, and for Ctrl-C.
 const POLL: Duration = Duration::from_millis(50);
-/// How much of a dead worker's output goes into the report.
-const LOG_TAIL: u64 = 4000;
 
 /// The time that a worker has left for one case.
 pub(crate) struct Budget<'a> {
@@ -38,7 +35,7 @@ pub(crate) enum Lost {
 pub(crate) struct Worker {
     child: Child,
     socket: UnixStream,
-    log: File,
+    log: Log,
     /// Its `TMPDIR`, so that being killed leaves no files behind.
     _scratch: TempDir,
     is_alive: bool,
@@ -49,10 +46,10 @@ impl Worker {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(POLL))?;
         socket.set_write_timeout(Some(POLL))?;
-        let (scratch, log) = (tempfile::Builder::new().prefix("tensorcert-").tempdir()?, tempfile::tempfile()?);
+        let (scratch, log) = (tempfile::Builder::new().prefix("tensorcert-").tempdir()?, Log::new()?);
         // In a group of its own, it does not get the terminal's Ctrl-C, and its children die with it.
         command.process_group(0).env("TMPDIR", scratch.path());
-        let child = command.stdin(OwnedFd::from(theirs)).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+        let child = command.stdin(OwnedFd::from(theirs)).stdout(log.stdio()?).stderr(log.stdio()?).spawn()?;
         Ok(Worker { child, socket, log, _scratch: scratch, is_alive: true })
     }
 
@@ -65,7 +62,8 @@ impl Worker {
         request: &impl Serialize,
         budget: &mut Budget,
     ) -> Result<Reply, Lost> {
-        let (started, log_start) = (Instant::now(), self.log.metadata().map_or(0, |metadata| metadata.len()));
+        let started = Instant::now();
+        self.log.begin_request();
         let mut stream = Patient { worker: self, started, budget };
         let reply = frames::write(&mut stream, request).and_then(|()| frames::read(&mut stream));
         budget.remaining = budget.remaining.saturating_sub(started.elapsed());
@@ -75,7 +73,7 @@ impl Worker {
                 _ if budget.interrupted.load(Ordering::Relaxed) => Lost::Interrupted,
                 io::ErrorKind::TimedOut => Lost::TimedOut,
                 io::ErrorKind::InvalidData => Lost::Crashed(format!("sent a garbled message: {error}")),
-                _ => Lost::Crashed(format!("died ({status}){}", self.output_since(log_start))),
+                _ => Lost::Crashed(format!("died ({status}){}", self.log.last_output())),
             }
         })
     }
@@ -92,22 +90,6 @@ impl Worker {
             let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
         }
         self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
-    }
-
-    fn output_since(&mut self, start: u64) -> String {
-        let end = self.log.metadata().map_or(0, |metadata| metadata.len());
-        // What it printed while starting counts for its first request.
-        let start = if start == end && self.log.stream_position().is_ok_and(|at| at < LOG_TAIL) { 0 } else { start };
-        let mut bytes = Vec::new();
-        let _ = self
-            .log
-            .seek(SeekFrom::Start(start.max(end.saturating_sub(LOG_TAIL))))
-            .and_then(|_| self.log.read_to_end(&mut bytes));
-        if bytes.is_empty() {
-            String::new()
-        } else {
-            format!("\nits last output:\n{}", String::from_utf8_lossy(&bytes).trim())
-        }
     }
 }
 

@@ -24,10 +24,6 @@ fn unusable_arguments() {
     for (argument, cause) in arguments {
         sandbox.tensorcert(&format!("run a.yaml {argument}")).exits(2).says(cause);
     }
-    for device in ["torch:inductor", "plugin:./vendor"] {
-        let cause = format!("`{device}` is not supported yet");
-        sandbox.tensorcert(&format!("run a.yaml --device {device}")).exits(2).says(&cause);
-    }
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod spellings;
 mod steps;
 mod tensor_files;
 mod vendor_ops;
+mod vendors;
 
 /// A file with one case, which passes.
 const GOOD: &str = "cases:\n- {name: good, inputs: {x: {shape: [3]}}, model: return x + 1}\n";

@@ -41,6 +41,6 @@ fn they_go_where_they_are_told_and_replace_what_was_there() {
 fn version_1_of_the_json_opens_whole() {
     let results: Results = serde_json::from_str(VERSION_1).unwrap();
     assert_eq!(serde_json::to_value(&results).unwrap(), serde_json::from_str::<Value>(VERSION_1).unwrap());
-    assert_eq!(results.cases.iter().map(|case| case.outcome.name()).collect::<BTreeSet<_>>().len(), 11);
-    assert_eq!(results.tally().to_string(), "1 passed, 8 failed, 1 skipped, 1 not run");
+    assert_eq!(results.cases.iter().map(|case| case.outcome.name()).collect::<BTreeSet<_>>().len(), 13);
+    assert_eq!(results.tally().to_string(), "1 passed, 10 failed, 1 skipped, 1 not run");
 }

@@ -82,7 +82,10 @@ fn collect_outputs(value: &Value, outputs: &mut Vec<TensorId>) -> Eval<()> {
 impl Interpreter<'_> {
     /// Every call reaches the machine through here.
     fn emit(&mut self, operator: &'static Operator, args: &[Arg]) -> Eval {
-        let results = self.machine.call(operator, args)?;
+        let results = match spellings::decomposition(operator) {
+            Some(name) if self.machine.decomposes(operator, args)? => vec![self.decomposed(name, args)?],
+            _ => self.machine.call(operator, args)?,
+        };
         if let Some(last) = results.last().filter(|_| self.probes.contains(&self.calls)) {
             // The model may write to this result later.
             let copy = self.machine.call(&Operator::aten("clone")[0], &[last.clone(), Arg::None])?;
@@ -93,6 +96,18 @@ impl Interpreter<'_> {
         match values.len() {
             0 | 1 => Ok(values.pop().unwrap_or(Value::None)),
             _ => Value::sequence(values, false, &operator.results),
+        }
+    }
+
+    /// Its calls are not the model's own, so they neither count nor can be probed.
+    fn decomposed(&mut self, name: &str, args: &[Arg]) -> Eval<Arg> {
+        let positional = args.iter().cloned().map(Value::from_arg).collect::<Eval<_>>()?;
+        let mut inner = Interpreter { machine: self.machine, calls: 0, probes: &[], probed: Vec::new(), ..*self };
+        match inner.call_spelling(name, Given { positional, keywords: Vec::new() }) {
+            Ok(Value::Tensor(result)) => Ok(Arg::Tensor(result)),
+            Ok(_) => unreachable!("a decomposition returns a tensor"),
+            // The whole is valid, so it is the decomposition that falls short.
+            Err(fault) => Err(Fault::unsupported(format!("{name} does not cover this call: {}", fault.message))),
         }
     }
 

@@ -8,11 +8,14 @@ use std::sync::{LazyLock, OnceLock};
 
 use ruff_python_ast as ast;
 
-use crate::VendorOps;
+use crate::{Operator, VendorOps};
 use crate::model::syntax::{Body, Expr};
 use crate::model::{Dialect, Reader};
 
-const SOURCES: [(&str, &str); 3] = [
+const DECOMPOSITION: &str = "the decomposition of ";
+
+const SOURCES: [(&str, &str); 4] = [
+    (DECOMPOSITION, include_str!("decompositions.model")),
     ("F.", include_str!("functional.model")),
     ("torch.", include_str!("torch.model")),
     ("Tensor.", include_str!("tensor.model")),
@@ -68,6 +71,24 @@ pub(crate) fn get(name: &str) -> &'static Spelling {
     definition.parsed.get_or_init(|| parse(definition.source).unwrap_or_else(|error| panic!("in {name}: {error}")))
 }
 
+/// Each overload that has a decomposition, with the name of that.
+static DECOMPOSITIONS: LazyLock<Vec<(&Operator, &str)>> = LazyLock::new(|| {
+    let overload = |name: &'static str| {
+        let overloads = Operator::aten(name.strip_prefix(DECOMPOSITION)?);
+        Some((overloads.iter().find(|operator| matches!(operator.overload, "" | "int"))?, name))
+    };
+    names().filter_map(overload).collect()
+});
+
+/// The composite operators that a backend can have replaced by simpler ones.
+pub fn decomposable() -> impl Iterator<Item = &'static Operator> {
+    DECOMPOSITIONS.iter().map(|&(operator, _)| operator)
+}
+
+pub(crate) fn decomposition(operator: &Operator) -> Option<&'static str> {
+    DECOMPOSITIONS.iter().find(|(own, _)| std::ptr::eq(*own, operator)).map(|&(_, name)| name)
+}
+
 fn parse(source: &str) -> Result<Spelling, Box<dyn std::error::Error>> {
     let module = ruff_python_parser::parse_module(source)?;
     let [ast::Stmt::FunctionDef(function)] = &module.suite()[..] else { return Err("expected one `def`".into()) };
@@ -96,5 +117,14 @@ mod tests {
     fn every_definition_is_found_and_parses() {
         let written: usize = SOURCES.iter().map(|(_, text)| text.matches("\ndef ").count()).sum();
         assert_eq!(names().filter(|name| !get(name).body.statements.is_empty()).count(), written);
+    }
+
+    #[test]
+    fn every_decomposition_has_the_parameters_of_its_operator() {
+        assert_eq!(decomposable().count(), names().filter(|name| name.starts_with(DECOMPOSITION)).count());
+        for &(operator, name) in &*DECOMPOSITIONS {
+            let own = get(name).params.iter().map(|param| param.name.as_str());
+            assert!(own.eq(operator.params.iter().map(|param| param.name)), "{name}");
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use regex_lite::{Regex, RegexBuilder};
 use tensorcert_program::did_you_mean;
 
-use crate::case::yaml::{Node, Read};
+use crate::yaml::{Node, Read};
 
 const TARGETS: [&str; 4] = ["cpu", "cuda", "mps", "npu"];
 const DIRECTIVES: [(&str, Kind); 5] = [

@@ -6,7 +6,7 @@ use similar::TextDiff;
 use tensorcert_program::did_you_mean;
 
 use crate::case::CaseRef;
-use crate::case::yaml::{Editor, Node, Position, Read, Value, visible_lines};
+use crate::yaml::{Editor, Node, Position, Read, Value, visible_lines};
 
 /// After this, a diff is still right but no longer the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(1);

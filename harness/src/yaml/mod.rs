@@ -1,14 +1,17 @@
 //! YAML as a tree whose every node knows where it was written.
 
 mod editor;
+mod fields;
 mod load;
 mod outline;
 mod position;
 mod text;
 
 use std::fmt;
+use std::path::Path;
 
 pub(crate) use editor::{Editor, visible_lines};
+pub(crate) use fields::{Fields, choice, require_version, switch, words};
 pub(crate) use position::Position;
 pub(crate) use text::{MAX_FILE_BYTES, read_text, text_of};
 
@@ -43,6 +46,14 @@ pub(crate) fn parse(text: &str) -> Read<Node> {
     load::load(text, outline::positions(text)?)
 }
 
+/// For a file whose first problem ends the command. The error names the file, the line and the cause.
+pub(crate) fn read_file<T>(path: &Path, read: impl FnOnce(&Node) -> Read<T>) -> Result<T, String> {
+    let shown = |Problem { at, message }| format!("{}:{}:{}: {message}", path.display(), at.line, at.column);
+    let text = read_text(path).map_err(shown)?;
+    let lines: Vec<&str> = text.split('\n').collect();
+    parse(&text).and_then(|root| read(&root)).map_err(|problem| shown(problem.located(&lines)))
+}
+
 impl Problem {
     /// With its exact place in the lines of the file. Text pasted from a web page brings no-break spaces, which
     /// look like spaces and make YAML stumble on their line or the next, so one there is pointed out.
@@ -56,6 +67,26 @@ impl Problem {
 }
 
 impl Node {
+    /// It has no places of its own.
+    pub(crate) fn of_json(json: &serde_json::Value) -> Node {
+        use serde_json::Value as Json;
+        let entry = |(key, value): (&String, _)| (Node::of_json(&key.as_str().into()), Node::of_json(value));
+        let value = match json {
+            Json::Null => Value::Null,
+            &Json::Bool(value) => Value::Bool(value),
+            Json::Number(number) => number.as_i128().map_or(Value::Float(number.as_f64().unwrap_or(f64::NAN)), Value::Int),
+            Json::String(text) => Value::Text(text.clone()),
+            Json::Array(items) => Value::List(items.iter().map(Node::of_json).collect()),
+            Json::Object(entries) => Value::Map(entries.iter().map(entry).collect()),
+        };
+        Node { at: Position::START, value }
+    }
+
+    /// The value under a key, if this is a mapping that has it.
+    pub(crate) fn get(&self, name: &str) -> Option<&Node> {
+        self.entries().ok()?.iter().find(|(key, _)| key.as_text() == Some(name)).map(|(_, value)| value)
+    }
+
     pub(crate) fn refuse<T>(&self, message: impl Into<String>) -> Read<T> {
         self.at.refuse(message)
     }

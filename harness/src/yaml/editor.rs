@@ -42,6 +42,14 @@ impl Editor {
         Ok(())
     }
 
+    /// `edit` sees `\n` as the line ending and no byte order mark. The file keeps its own.
+    pub(crate) fn rewrite(&mut self, edit: impl FnOnce(&str) -> Option<String>) -> Option<()> {
+        let ending = Some(split_line(&self.text).1).filter(|ending| !ending.is_empty()).unwrap_or("\n");
+        let mark = if self.text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+        self.text = format!("{mark}{}", edit(&normalized(&self.text).ok()?)?.replace('\n', ending));
+        Some(())
+    }
+
     /// Replaces the file whole or not at all.
     pub(crate) fn save(self) -> Result<(), String> {
         let attempt = || {

@@ -2,9 +2,9 @@
 
 use tensorcert_program::did_you_mean;
 
-use super::yaml::{Node, Read};
+use super::{Node, Read};
 
-pub(super) struct Fields<'a> {
+pub(crate) struct Fields<'a> {
     node: &'a Node,
     what: &'a str,
     entries: &'a [(Node, Node)],
@@ -12,11 +12,11 @@ pub(super) struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     /// `what` names the mapping in errors, as in "a tensor".
-    pub(super) fn new(node: &'a Node, what: &'a str, known: &[&str]) -> Read<Self> {
+    pub(crate) fn new(node: &'a Node, what: &'a str, known: &[&str]) -> Read<Self> {
         Self::allowing(node, what, known, |_| false)
     }
 
-    pub(super) fn allowing(node: &'a Node, what: &'a str, known: &[&str], is_free: fn(&str) -> bool) -> Read<Self> {
+    pub(crate) fn allowing(node: &'a Node, what: &'a str, known: &[&str], is_free: fn(&str) -> bool) -> Read<Self> {
         let entries = node.entries().or_else(|_| node.expected(&format!("{what}, which is a mapping")))?;
         for (key, _) in entries {
             if !key.as_text().is_some_and(|name| known.contains(&name) || is_free(name)) {
@@ -32,25 +32,30 @@ impl<'a> Fields<'a> {
         self.entries.iter().find(|(key, _)| key.as_text() == Some(name))
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&'a Node> {
+    pub(crate) fn get(&self, name: &str) -> Option<&'a Node> {
         self.entry(name).map(|(_, value)| value)
     }
 
-    pub(super) fn required(&self, name: &str) -> Read<&'a Node> {
+    pub(crate) fn required(&self, name: &str) -> Read<&'a Node> {
         self.get(name).map_or_else(|| self.node.refuse(format!("{} needs the key `{name}`", self.what)), Ok)
     }
 
-    pub(super) fn read<T>(&self, name: &str, read: impl FnOnce(&'a Node) -> Read<T>) -> Read<Option<T>> {
+    pub(crate) fn read<T>(&self, name: &str, read: impl FnOnce(&'a Node) -> Read<T>) -> Read<Option<T>> {
         self.get(name).map(read).transpose()
     }
 
+    /// Replaces `value` if the key is given.
+    pub(crate) fn set<T>(&self, name: &str, value: &mut T, read: impl FnOnce(&'a Node) -> Read<T>) -> Read<()> {
+        self.get(name).map_or(Ok(()), |node| read(node).map(|new| *value = new))
+    }
+
     /// The entries of a mapping under `name`; none if it is absent.
-    pub(super) fn entries(&self, name: &str) -> Read<&'a [(Node, Node)]> {
+    pub(crate) fn entries(&self, name: &str) -> Read<&'a [(Node, Node)]> {
         self.read(name, Node::entries).map(Option::unwrap_or_default)
     }
 
     /// Refuses the first of these keys that is given.
-    pub(super) fn forbid(&self, names: &[&str], why: &str) -> Read<()> {
+    pub(crate) fn forbid(&self, names: &[&str], why: &str) -> Read<()> {
         match names.iter().find_map(|name| self.entry(name)) {
             Some((key, _)) => key.refuse(format!("`{key}` {why}")),
             None => Ok(()),
@@ -59,7 +64,7 @@ impl<'a> Fields<'a> {
 }
 
 /// One of a fixed set of words, in any letter case.
-pub(super) fn choice<T: Copy>(node: &Node, what: &str, options: &[(&str, T)]) -> Read<T> {
+pub(crate) fn choice<T: Copy>(node: &Node, what: &str, options: &[(&str, T)]) -> Read<T> {
     let word = node.text()?;
     let found = options.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim())).map(|&(_, value)| value);
     let hint = || did_you_mean(&word, options.iter().map(|&(name, _)| name));
@@ -67,6 +72,20 @@ pub(super) fn choice<T: Copy>(node: &Node, what: &str, options: &[(&str, T)]) ->
 }
 
 /// A list of words, or one word.
-pub(super) fn words(node: &Node) -> Read<Vec<String>> {
+pub(crate) fn words(node: &Node) -> Read<Vec<String>> {
     node.list().unwrap_or(std::slice::from_ref(node)).iter().map(Node::text).collect()
+}
+
+/// YAML 1.1 read these words as booleans, and people still write them.
+pub(crate) fn switch(node: &Node) -> Read<bool> {
+    let words = [("true", true), ("false", false), ("on", true), ("off", false), ("yes", true), ("no", false)];
+    choice(node, "switch", &words).or_else(|_| node.expected("`true` or `false`"))
+}
+
+/// This comes before the keys are checked: a later version may have keys that this one does not know.
+pub(crate) fn require_version(root: &Node, what: &str) -> Read<()> {
+    match root.get("version").filter(|version| version.count() != Ok(1) && version.as_text() != Some("1")) {
+        Some(version) => version.refuse(format!("this tensorcert reads {what} of version 1, not {version}")),
+        None => Ok(()),
+    }
 }

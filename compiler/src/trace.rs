@@ -1,0 +1,72 @@
+//! A model as a flat list of ATen calls, for backends other than this compiler.
+
+use tensorcert_program::{DType, Kind, MemoryFormat, Operator, Scalar};
+
+/// Values are numbered from 0: the inputs, the constants, and then each call's results.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Trace {
+    /// The inputs, and then the constants.
+    pub arguments: Vec<Produced>,
+    pub calls: Vec<TracedCall>,
+    /// The model's own. There are none if PyTorch refuses the last call.
+    pub outputs: Vec<usize>,
+    /// The values of the program's probes.
+    pub masks: Vec<usize>,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TracedCall {
+    /// As under `torch.ops`: `aten.add.Tensor`.
+    pub op: String,
+    /// One for each parameter of the schema, in its order, with defaults filled in.
+    pub args: Vec<(&'static str, Operand)>,
+    /// An in-place call has a result too, which later calls use in place of its `self`.
+    pub results: Vec<Produced>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Operand {
+    None,
+    Value(usize),
+    Literal(Scalar),
+    Text(String),
+    DType(DType),
+    MemoryFormat(MemoryFormat),
+    List(Vec<Operand>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Produced {
+    Tensor { value: usize, dtype: DType, rank: usize },
+    Number { value: usize, kind: Kind },
+    List(Vec<Produced>),
+}
+
+impl Produced {
+    /// The dtype and rank of each tensor in it.
+    pub fn tensors(&self) -> Vec<(DType, usize)> {
+        match self {
+            &Produced::Tensor { dtype, rank, .. } => vec![(dtype, rank)],
+            Produced::Number { .. } => Vec::new(),
+            Produced::List(items) => items.iter().flat_map(Produced::tensors).collect(),
+        }
+    }
+}
+
+/// Which calls a backend wants replaced by others.
+pub trait Wishes {
+    /// Whether a composite ATen operator should arrive as its parts, if it has a decomposition.
+    fn decomposes(&self, _operator: &Operator) -> bool {
+        false
+    }
+
+    /// Whether a declared operator should arrive as one call, and not as its body.
+    fn implements(&self, _operator: &Operator) -> bool {
+        false
+    }
+}
+
+/// Every ATen call as the model makes it.
+impl Wishes for () {}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    tensorcert::test_cases(example_backend::DEVICE, &["cases"])
+}

@@ -1,0 +1,163 @@
+//! What a plugin declares that it can do. A case that needs more is skipped, and never reaches it.
+
+use std::path::Path;
+
+use tensorcert_compiler::{Produced, Trace, Wishes};
+use tensorcert_program::{DType, InputType, Layout, Operator, Program, Relaxations, decomposable, did_you_mean};
+
+use crate::pattern::Pattern;
+use crate::yaml::{self, Fields, Node, Read, require_version, switch, words};
+
+const KEYS: &[&str] = &["version", "ops", "decompose", "dtypes", "gradients", "source", "limits", "relaxations"];
+const LIMITS: &[&str] = &["max_rank", "max_elements", "dynamic_dims", "strided_inputs"];
+const RELAXATIONS: &[&str] = &["flushes_subnormals", "float32_as"];
+
+#[derive(Clone)]
+pub(super) struct Capabilities {
+    ops: Vec<Pattern>,
+    decompose: Vec<Pattern>,
+    pub dtypes: Vec<DType>,
+    gradients: bool,
+    /// Whether it takes the model's text, and so can do without calls.
+    pub source: bool,
+    pub max_rank: usize,
+    pub max_elements: usize,
+    pub dynamic_dims: bool,
+    pub strided_inputs: bool,
+    pub relaxations: Relaxations,
+}
+
+impl Default for Capabilities {
+    fn default() -> Self {
+        Capabilities {
+            ops: ["aten.*", "python.*"].map(Pattern::new).into(),
+            decompose: Vec::new(),
+            dtypes: DType::ALL.into(),
+            gradients: false,
+            source: false,
+            max_rank: usize::MAX,
+            max_elements: usize::MAX,
+            dynamic_dims: true,
+            strided_inputs: true,
+            relaxations: Relaxations::default(),
+        }
+    }
+}
+
+/// A name without an overload stands for all of them.
+fn lists(patterns: &[Pattern], op: &str) -> bool {
+    let family = op.rsplit_once('.').map_or(op, |(family, _)| family);
+    patterns.iter().any(|pattern| pattern.matches(op) || pattern.matches(family))
+}
+
+fn items(node: &Node) -> &[Node] {
+    node.list().unwrap_or(std::slice::from_ref(node))
+}
+
+fn dtype(node: &Node) -> Read<DType> {
+    let name = node.text()?;
+    let hint = || did_you_mean(&name, DType::ALL.map(DType::name));
+    DType::parse(&name).map_or_else(|| node.refuse(format!("unknown dtype `{name}`{}", hint())), Ok)
+}
+
+/// As under `torch.ops`. A misspelt one would skip cases for ever, so it must exist.
+fn operator(node: &Node) -> Read<String> {
+    let name = node.text()?.trim_start_matches("torch.ops.").replace("::", ".");
+    let name = if name.contains('.') { name } else { format!("aten.{name}") };
+    let exists = |op: &Operator, overload: &[&str]| overload.is_empty() || op.to_string() == name;
+    match &name.split('.').collect::<Vec<_>>()[..] {
+        _ if name.contains('*') => Ok(name),
+        ["aten", family, overload @ ..] if !Operator::aten(family).iter().any(|op| exists(op, overload)) => {
+            node.refuse(format!("ATen has no operator `{name}`"))
+        }
+        _ => Ok(name),
+    }
+}
+
+fn composite(node: &Node) -> Read<Pattern> {
+    let pattern = [Pattern::new(&operator(node)?)];
+    if decomposable().any(|operator| lists(&pattern, &operator.to_string())) {
+        return Ok(pattern[0].clone());
+    }
+    let known: Vec<&str> = decomposable().map(|operator| operator.name).collect();
+    node.refuse(format!("`{node}` has no decomposition; these have: {}", known.join(", ")))
+}
+
+impl Capabilities {
+    /// Replaces what the node names, and keeps the rest.
+    pub(super) fn amend(&mut self, node: &Node) -> Read<()> {
+        require_version(node, "capabilities")?;
+        let fields = Fields::new(node, "the capabilities", KEYS)?;
+        let ops = |node| items(node).iter().map(|item| Ok(Pattern::new(&operator(item)?))).collect();
+        fields.set("ops", &mut self.ops, ops)?;
+        fields.set("decompose", &mut self.decompose, |node| items(node).iter().map(composite).collect())?;
+        fields.set("dtypes", &mut self.dtypes, |node| match words(node)?.is_empty() {
+            true => node.refuse("`dtypes` names no dtype"),
+            false => items(node).iter().map(dtype).collect(),
+        })?;
+        fields.set("gradients", &mut self.gradients, switch)?;
+        fields.set("source", &mut self.source, switch)?;
+        if let Some(limits) = fields.read("limits", |node| Fields::new(node, "`limits`", LIMITS))? {
+            limits.set("max_rank", &mut self.max_rank, Node::count)?;
+            limits.set("max_elements", &mut self.max_elements, Node::count)?;
+            limits.set("dynamic_dims", &mut self.dynamic_dims, switch)?;
+            limits.set("strided_inputs", &mut self.strided_inputs, switch)?;
+        }
+        if let Some(given) = fields.read("relaxations", |node| Fields::new(node, "`relaxations`", RELAXATIONS))? {
+            given.set("flushes_subnormals", &mut self.relaxations.flushes_subnormals, switch)?;
+            given.set("float32_as", &mut self.relaxations.float32_as, |node| match dtype(node)? {
+                half @ (DType::Float16 | DType::BFloat16) => Ok(Some(half)),
+                _ => node.expected("`float16` or `bfloat16`"),
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn amend_from(&mut self, path: &Path) -> Result<(), String> {
+        yaml::read_file(path, |root| self.amend(root))
+    }
+
+    /// Says what the program needs and the plugin lacks.
+    pub(super) fn require(&self, program: &Program, trace: Option<&Trace>) -> Result<(), String> {
+        let require = |holds: bool, lack: String| if holds { Ok(()) } else { Err(lack) };
+        require(self.gradients || program.gradients.is_none(), "it declares no gradients".to_owned())?;
+        require(self.dynamic_dims || program.dims.is_empty(), "it declares no dynamic dims".to_owned())?;
+        let fits = |what: &str, (dtype, rank): (DType, usize)| {
+            require(self.dtypes.contains(&dtype), format!("it declares no {dtype}, which {what} is"))?;
+            require(rank <= self.max_rank, format!("{what} has {rank} dims, past its limit of {}", self.max_rank))
+        };
+        let holds = |name: &str, dtype, sizes: &[usize]| {
+            fits(&format!("`{name}`"), (dtype, sizes.len()))?;
+            let (elements, limit) = (sizes.iter().copied().fold(1, usize::saturating_mul), self.max_elements);
+            require(elements <= limit, format!("`{name}` has {elements} elements, past its limit of {limit}"))
+        };
+        let largest: Vec<usize> = program.dims.iter().map(|dim| dim.max).collect();
+        let pattern = program.gradients.as_ref().map(|gradients| gradients.pattern);
+        for (_, (name, input)) in program.inputs.iter().enumerate().filter(|&(at, _)| Some(at) != pattern) {
+            let InputType::Tensor { dtype, shape, layout } = input else { continue };
+            holds(name, *dtype, &shape.iter().map(|size| size.at(&largest).unwrap_or(0)).collect::<Vec<_>>())?;
+            let is_plain = self.strided_inputs || *layout == Layout::Contiguous;
+            require(is_plain, format!("it declares no strided inputs, which `{name}` is"))?;
+        }
+        program.constants.iter().try_for_each(|(name, tensor)| holds(name, tensor.dtype, &tensor.sizes))?;
+        trace.iter().flat_map(|trace| &trace.calls).try_for_each(|call| {
+            if !lists(&self.ops, &call.op) {
+                let has_parts = decomposable().any(|operator| operator.to_string() == call.op);
+                let advice = if has_parts { ", nor asks to have it decomposed" } else { "" };
+                return Err(format!("it does not declare `{}`{advice}", call.op));
+            }
+            let mut results = call.results.iter().flat_map(Produced::tensors);
+            results.try_for_each(|result| fits(&format!("a result of `{}`", call.op), result))
+        })
+    }
+}
+
+impl Wishes for Capabilities {
+    fn decomposes(&self, operator: &Operator) -> bool {
+        lists(&self.decompose, &operator.to_string())
+    }
+
+    fn implements(&self, operator: &Operator) -> bool {
+        lists(&self.ops, &operator.to_string())
+    }
+}

@@ -1,0 +1,149 @@
+//! `plugin:PATH`: an executable that speaks the backend protocol on its pipes, as a backend.
+
+mod capabilities;
+mod check;
+mod messages;
+mod pipes;
+mod session;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Duration;
+
+pub(crate) use check::check;
+use messages::{Ran, Released};
+use pipes::Message;
+use serde_json::json;
+pub(crate) use session::Launch;
+use session::Session;
+use tempfile::TempDir;
+
+use super::{
+    Backend, BackendError, CompiledModel, ConstantSet, Description, HostTensor, Placement, Program, RunInputs,
+    RunOutputs, Settings, trace_for,
+};
+
+/// How long an idle plugin may take to show that it is still sound.
+const IDLE_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Reads `PATH` or `PATH,capabilities=FILE`.
+pub(crate) fn launch(details: &str) -> Result<Launch, String> {
+    let (path, file) = details.split_once(",capabilities=").map_or((details, None), |(path, file)| (path, Some(file)));
+    if path.is_empty() {
+        return Err("`plugin:` needs the path of an executable".to_owned());
+    }
+    // A bare name would be looked up on PATH only.
+    let executable = Some(Path::new(".").join(path)).filter(|here| !path.contains('/') && here.is_file());
+    let executable = executable.unwrap_or_else(|| path.into());
+    Ok(Launch { executable, arguments: Vec::new(), capabilities: file.map(PathBuf::from) })
+}
+
+pub(super) struct Plugin {
+    launch: Launch,
+    settings: Settings,
+    session: Rc<RefCell<Session>>,
+    _files: Option<TempDir>,
+}
+
+struct Model {
+    session: Rc<RefCell<Session>>,
+    placement: Placement,
+    released: Released,
+}
+
+impl Plugin {
+    pub(super) fn open(launch: Launch, settings: &Settings) -> Result<Plugin, BackendError> {
+        let session = Rc::new(RefCell::new(Session::start(&launch, settings, None)?));
+        Ok(Plugin { launch, settings: settings.clone(), session, _files: None })
+    }
+
+    /// The folder lasts as long as the plugin may be started from it.
+    pub(super) fn keeping(self, files: TempDir) -> Plugin {
+        Plugin { _files: Some(files), ..self }
+    }
+
+    fn request(&self, name: &str, program: &Program) -> Result<Message, BackendError> {
+        let capabilities = &self.session.borrow().capabilities;
+        let trace = match trace_for(program, capabilities) {
+            Err(_) if capabilities.source && program.probes.is_empty() => None,
+            traced => Some(traced?),
+        };
+        capabilities.require(program, trace.as_ref()).map_err(BackendError::Unsupported)?;
+        let request = messages::model(name, program, trace.as_ref());
+        Ok(if capabilities.source { request.with(messages::source(program)) } else { request })
+    }
+
+    /// Sends a case's first request. What went wrong before it, or goes wrong with it, is kept from other cases.
+    fn begin(&mut self, request: Message) -> Result<Model, BackendError> {
+        let (mut session, mut released) = (self.session.borrow_mut(), Released::default());
+        let patience = session.patience.replace(IDLE_PATIENCE);
+        if let Err(earlier) = session.ping() {
+            released.notes.push(format!("it was restarted before this case: {earlier}"));
+            *session = Session::start(&self.launch, &self.settings, patience)?;
+        }
+        session.patience = patience;
+        match session.tell(request) {
+            Err(error @ (BackendError::Crashed(_) | BackendError::DeviceLost(_))) => Err(error),
+            Err(error) => session.ping().and(Err(error)),
+            Ok(()) => Ok(Model { session: self.session.clone(), placement: Placement::default(), released }),
+        }
+    }
+}
+
+impl Backend for Plugin {
+    fn describe(&self) -> Description {
+        self.session.borrow().description.clone()
+    }
+
+    fn compile(&mut self, program: &Program) -> Result<Box<dyn CompiledModel>, BackendError> {
+        Ok(Box::new(self.begin(self.request("compile", program)?)?))
+    }
+
+    fn package(&mut self, program: &Program, path: &Path) -> Result<(), BackendError> {
+        let request = self.request("package", program)?.with(json!({"path": path.to_string_lossy()}));
+        self.begin(request)?.session.borrow_mut().ping()
+    }
+
+    fn load(&mut self, path: &Path) -> Result<Box<dyn CompiledModel>, BackendError> {
+        Ok(Box::new(self.begin(Message::of_type("load").with(json!({"path": path.to_string_lossy()})))?))
+    }
+}
+
+impl CompiledModel for Model {
+    fn run(&mut self, inputs: RunInputs) -> Result<RunOutputs, BackendError> {
+        let (Ran { outputs, ran_on, fallback }, buffers) = self.session.borrow_mut().ask(messages::run(inputs))?;
+        self.placement.include(Placement { ran_on, fallback });
+        Ok(RunOutputs { buffers, outputs })
+    }
+
+    fn update(&mut self, set: ConstantSet, constants: Vec<(String, HostTensor)>) -> Result<(), BackendError> {
+        self.session.borrow_mut().tell(messages::update(set, constants))
+    }
+
+    fn swap(&mut self) -> Result<(), BackendError> {
+        self.session.borrow_mut().tell(Message::of_type("swap"))
+    }
+
+    fn finish(&mut self) -> Result<(), BackendError> {
+        let mut session = self.session.borrow_mut();
+        let (Released { counters, notes }, _) = session.ask(Message::of_type("release"))?;
+        self.released.counters = counters;
+        self.released.notes.extend(notes);
+        session.ping()
+    }
+
+    /// The other counters describe the built-in compiler's passes.
+    fn counters(&self) -> BTreeMap<String, u64> {
+        self.released.counters.clone().into_iter().filter(|(name, _)| name == "compiles").collect()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.released.notes.clone()
+    }
+
+    fn placement(&self) -> Placement {
+        self.placement.clone()
+    }
+}

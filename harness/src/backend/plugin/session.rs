@@ -1,0 +1,107 @@
+//! A running plugin that has described itself: typed requests, and what its misbehaviour means.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tensorcert_program::Buffer;
+
+use super::capabilities::Capabilities;
+use super::messages::{self, Described, Done, PROTOCOL_VERSION, Refused};
+use super::pipes::{Message, Pipes};
+use crate::backend::{BackendError, Description, Settings};
+use crate::yaml::Node;
+
+/// How to start a plugin.
+#[derive(Clone)]
+pub(crate) struct Launch {
+    pub executable: PathBuf,
+    pub arguments: Vec<OsString>,
+    /// A file that amends what it declares.
+    pub capabilities: Option<PathBuf>,
+}
+
+pub(super) struct Session {
+    pub pipes: Pipes,
+    pub description: Description,
+    pub capabilities: Capabilities,
+    /// `None` in a worker, whose supervisor keeps the time.
+    pub patience: Option<Duration>,
+}
+
+fn broken(what: String) -> BackendError {
+    BackendError::Crashed(format!("the plugin {what}"))
+}
+
+fn read<T: DeserializeOwned>(value: Value, request: &str) -> Result<T, BackendError> {
+    serde_json::from_value(value).map_err(|error| broken(format!("sent a malformed reply to `{request}`: {error}")))
+}
+
+impl Session {
+    pub(super) fn start(launch: &Launch, settings: &Settings, patience: Option<Duration>) -> Result<Self, BackendError> {
+        let mut command = Command::new(&launch.executable);
+        command.args(&launch.arguments);
+        // A reply holds the inputs, with their guards, and the outputs.
+        let max_bytes = settings.memory_limit.map_or(u64::MAX, |limit| 2 * limit as u64 + (1 << 20));
+        let pipes = Pipes::start(command, max_bytes).map_err(|error| {
+            let advice = match (error.kind(), launch.executable.is_file()) {
+                (std::io::ErrorKind::PermissionDenied, true) => "; is it executable?",
+                (std::io::ErrorKind::NotFound, true) => "; is the interpreter in its first line installed?",
+                _ => "",
+            };
+            BackendError::Failed(format!("cannot start {}: {error}{advice}", launch.executable.display()))
+        })?;
+        let (description, capabilities) = Default::default();
+        let mut session = Session { pipes, description, capabilities, patience };
+        session.describe(launch, settings).map(|()| session)
+    }
+
+    fn describe(&mut self, launch: &Launch, settings: &Settings) -> Result<(), BackendError> {
+        let (mut fields, _) = self.ask::<serde_json::Map<_, _>>(messages::describe(settings))?;
+        // This comes first: another version may have other fields.
+        match fields.remove("protocol") {
+            Some(version) if version == PROTOCOL_VERSION => {}
+            Some(version) => return Err(broken(format!("speaks protocol {version}, and not {PROTOCOL_VERSION}"))),
+            None => return Err(broken("names no `protocol` in its reply to `describe`".to_owned())),
+        }
+        let Described { device, family, chip, simulator, versions, capabilities } = read(fields.into(), "describe")?;
+        let declared = self.capabilities.amend(&Node::of_json(&capabilities));
+        declared.map_err(|problem| broken(format!("declares bad capabilities: {}", problem.message)))?;
+        launch.capabilities.iter().try_for_each(|path| self.capabilities.amend_from(path)).map_err(BackendError::Failed)?;
+        self.description = Description {
+            family: family.unwrap_or_default(),
+            chip,
+            hardware: Some(device),
+            is_simulator: simulator,
+            versions,
+            relaxations: self.capabilities.relaxations,
+            ..Description::default()
+        };
+        Ok(())
+    }
+
+    pub(super) fn ask<T: DeserializeOwned>(&mut self, request: Message) -> Result<(T, Vec<Buffer>), BackendError> {
+        let name = request.type_name();
+        let reply = self.pipes.exchange(request, self.patience);
+        let Message { mut fields, buffers } = reply.map_err(|what| broken(format!("was sent `{name}`, and {what}")))?;
+        match fields.remove("error") {
+            None | Some(Value::Null) => Ok((read(fields.into(), &name)?, buffers)),
+            Some(error) => Err(read::<Refused>(error, &name)?.into_error(&self.pipes.last_output())),
+        }
+    }
+
+    pub(super) fn tell(&mut self, request: Message) -> Result<(), BackendError> {
+        self.ask::<Done>(request).map(drop)
+    }
+
+    /// Brings out whatever it did after its last reply. Any well-formed answer will do, an error too.
+    pub(super) fn ping(&mut self) -> Result<(), BackendError> {
+        self.tell(Message::of_type("ping")).or_else(|error| match error {
+            BackendError::Crashed(_) | BackendError::DeviceLost(_) => Err(error),
+            _ => Ok(()),
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! `tensorcert certify`: runs a profile, and signs the results if they are good enough.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use tensorcert_reports::{CaseResult, Certificate, Outcome, SigningKey, check_writable, generate_keys};
+
+use super::options::{RunOptions, stock_suite};
+use super::run::Run;
+use super::{complain, load, print, require_usable};
+use crate::backend::Device;
+use crate::case::{Selection, Suite};
+use crate::pattern::Pattern;
+use crate::profile::Profile;
+
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// Where the profile's cases lie [default: beside the profile]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// A stock profile's name, or a profile's file
+    #[arg(long, value_name = "PROFILE")]
+    profile: String,
+    /// A minisign secret key [default: ~/.minisign/minisign.key]
+    #[arg(long, visible_alias = "key", value_name = "FILE")]
+    secret_key: Option<PathBuf>,
+    /// Where to write the certificate; its signature and its page go beside it
+    #[arg(long, short, value_name = "FILE", default_value = "certificate.json")]
+    output: PathBuf,
+    /// The seed of all random data, as the customer chose it
+    #[arg(long, value_name = "N")]
+    challenge_seed: Option<u64>,
+    /// Certify although the cases with this id or pattern do not pass; the certificate shows the reason
+    #[arg(long, num_args = 2, value_names = ["CASE", "REASON"])]
+    waive: Vec<String>,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+fn password() -> Option<String> {
+    std::env::var("TENSORCERT_KEY_PASSWORD").ok().filter(|password| !password.is_empty())
+}
+
+pub(super) fn keygen(name: &Path) -> Result<ExitCode, String> {
+    let [secret, public] = generate_keys(name, password())?;
+    let protection = if password().is_some() { "with a password" } else { "without a password" };
+    print(&format!("secret key, {protection}: {}\npublic key: {}", secret.display(), public.display()));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn suite_of(profile: &Profile, paths: &[PathBuf]) -> Result<Suite, String> {
+    let suite = load(&if paths.is_empty() { vec![profile.home()] } else { paths.to_vec() }, &Selection::default());
+    require_usable(&suite).map(|()| suite)
+}
+
+pub(super) fn seal(name: &str, paths: &[PathBuf]) -> Result<ExitCode, String> {
+    let profile = Profile::open(name, &stock_suite())?;
+    print(&profile.seal(&suite_of(&profile, paths)?)?);
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Options {
+    fn waivers(&self, suite: &Suite) -> Result<Vec<(Pattern, &str)>, String> {
+        let waivers = self.waive.as_chunks().0.iter().map(|[case, reason]| match (Pattern::new(case), reason.trim()) {
+            (_, "") => Err(format!("the waiver of `{case}` needs a reason")),
+            (pattern, reason) if suite.cases.iter().any(|case| pattern.names_case(&case.id)) => Ok((pattern, reason)),
+            _ => Err(format!("the waiver of `{case}` names no case of the profile")),
+        });
+        waivers.collect()
+    }
+
+    fn key(&self) -> Result<SigningKey, String> {
+        let usual = || std::env::home_dir().map(|home| home.join(".minisign/minisign.key")).filter(|path| path.exists());
+        let path = self.secret_key.clone().or_else(usual);
+        SigningKey::open(&path.ok_or("there is no key to sign with; give --secret-key, or see `tensorcert keygen`")?, password())
+    }
+
+    fn require_writable(&self) -> Result<(), String> {
+        let [json, _, page] = &Certificate::files(&self.output);
+        if json == page {
+            return Err("--output names the certificate's JSON, so it cannot end in .html".to_owned());
+        }
+        Certificate::files(&self.output).iter().try_for_each(|path| check_writable(path)).map_err(|error| error.to_string())
+    }
+}
+
+pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, String> {
+    let profile = Profile::open(&options.profile, &stock_suite())?;
+    let (info, run_options) = (profile.info()?, options.run.for_certifying(profile.tolerance, options.challenge_seed)?);
+    let mut suite = suite_of(&profile, &options.paths)?;
+    profile.require_cases(&mut suite)?;
+    if suite.bundles().next().is_some() {
+        return Err("certify refuses a bundle: its recorded reference cannot be checked".to_owned());
+    }
+    let (waivers, config) = (options.waivers(&suite)?, run_options.config(devices, &suite)?);
+    let run = Run::start(suite, config, &run_options, Path::new("reports/out"), run_options.limits.jobs())
+        .map_err(|why| if why.starts_with("cannot open the device") { why + "\ncertify refuses simulators" } else { why })?;
+    let key = options.require_writable().and_then(|()| options.key())?;
+    run.check_all(run_options.limits.jobs());
+    let mut results = run.report()?;
+    print(&results.tally().to_string());
+
+    let reason_for = |case: &CaseResult| {
+        // What never ran, or has no reference, is not the vendor's to waive.
+        let is_waivable = !matches!(case.outcome, Outcome::NotRun | Outcome::Reference);
+        waivers.iter().rfind(|(pattern, _)| is_waivable && pattern.names_case(&case.id)).map(|&(_, reason)| reason)
+    };
+    let (mut waived, mut refused) = (BTreeMap::new(), Vec::new());
+    for case in results.cases.iter().filter(|case| !case.counts_as_a_pass()) {
+        let how = if case.outcome == Outcome::Pass { "fallback" } else { case.outcome.name() };
+        match reason_for(case) {
+            Some(reason) => drop(waived.insert(case.id.clone(), reason.to_owned())),
+            None => refused.push(format!("\n  {how} {}", case.id)),
+        }
+    }
+    if !refused.is_empty() || waived.len() == results.cases.len() {
+        let why = if refused.is_empty() { "no case passed" } else { "these cases did not pass, and have no waiver:" };
+        complain(&format!("no certificate is issued: {why}{}", refused.concat()));
+        return Ok(ExitCode::FAILURE);
+    }
+    // Where the vendor keeps its files is not the customer's business.
+    for case in &mut results.cases {
+        (case.path, case.rerun) = (String::new(), None);
+    }
+    let count = waived.len();
+    Certificate::new(info, results, waived, options.challenge_seed.is_some()).write(&options.output, &key)?;
+    let files = Certificate::files(&options.output).map(|path| path.display().to_string());
+    print(&format!("certified, with {count} waived: {}", files.join(", ")));
+    Ok(ExitCode::SUCCESS)
+}

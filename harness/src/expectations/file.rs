@@ -1,0 +1,141 @@
+//! Reads expectations files, and finds the one for a device.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use tensorcert_reports::{Outcome, check_writable};
+
+use super::{Kind, Rule};
+use crate::case::{Suite, enclosing_suite, yaml_files_in};
+use crate::pattern::Pattern;
+use crate::yaml::{self, Fields, Node, Read, Value, choice, require_version};
+
+/// What tells such a file from a case file.
+pub(crate) const FILE_KEY: &str = "expectations";
+const FILE_KEYS: &[&str] = &["version", "device", FILE_KEY];
+const RULE_KEYS: &[&str] = &["case", "expect", "outcome", "message", "reason"];
+const OUTCOMES: [Outcome; 7] = {
+    use Outcome::*;
+    [Mismatch, Expectation, Compile, Run, Crash, Timeout, Memory]
+};
+
+/// One device's.
+#[derive(Default)]
+pub(crate) struct Expectations {
+    /// Where they are, or where an update would put them.
+    pub(super) path: Option<PathBuf>,
+    pub(super) rules: Vec<Rule>,
+}
+
+/// Where to look.
+pub(crate) enum Search<'a> {
+    Nowhere,
+    /// The `expectations` folder of the `cases` folders that these lie in.
+    Beside(&'a Suite),
+    /// If `may_be_new`, one that does not exist is empty.
+    Named { files: &'a [PathBuf], may_be_new: bool },
+}
+
+fn rule(node: &Node) -> Read<Rule> {
+    let fields = Fields::new(node, "an expectation", RULE_KEYS)?;
+    let kind = fields.read("expect", |node| choice(node, "expectation", &Kind::NAMES))?.unwrap_or(Kind::Fail);
+    match kind {
+        Kind::Fail => fields.required("outcome").map(drop)?,
+        Kind::Flake => {}
+        Kind::Skip | Kind::Pass => fields.forbid(&["outcome", "message"], "describes a failure, which this is not")?,
+    }
+    let filled = |node: &Node| match node.text()?.trim() {
+        "" => node.expected("some text"),
+        text => Ok(text.to_owned()),
+    };
+    Ok(Rule {
+        case: Pattern::new(&filled(fields.required("case")?)?),
+        kind,
+        outcome: fields.read("outcome", |node| choice(node, "outcome", &OUTCOMES.map(|one| (one.name(), one))))?,
+        message: fields.read("message", filled)?.map(|text| Pattern::new(&text)),
+        reason: filled(fields.required("reason")?)?,
+    })
+}
+
+/// The nodes of a file's rules. A key with nothing after it has none.
+pub(super) fn rule_nodes(root: &Node) -> Read<&[Node]> {
+    require_version(root, "expectations")?;
+    let list = Fields::allowing(root, "an expectations file", FILE_KEYS, |key| key.starts_with("x-"))?.required(FILE_KEY)?;
+    if matches!(list.value, Value::Null) { Ok(&[]) } else { list.list() }
+}
+
+pub(crate) fn read_rules(root: &Node) -> Read<Vec<Rule>> {
+    rule_nodes(root)?.iter().map(rule).collect()
+}
+
+/// The devices that it is for, and its rules.
+fn read(path: &Path) -> Result<(Option<Pattern>, Vec<Rule>), String> {
+    yaml::read_file(path, |root| {
+        let rules = read_rules(root)?;
+        let device = root.get("device").map(Node::text).transpose()?;
+        Ok((device.map(|name| Pattern::new(&name)), rules))
+    })
+}
+
+/// A device's name as that of a file.
+fn file_name(device: &str) -> String {
+    let words: Vec<&str> = device.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+    words.join("-")
+}
+
+impl Expectations {
+    /// One for each device, by the name of what really runs.
+    pub(crate) fn find(search: &Search, devices: &[&str]) -> Result<Vec<Expectations>, String> {
+        let (paths, folders) = match *search {
+            Search::Nowhere => Default::default(),
+            Search::Named { files, .. } => (files.to_vec(), BTreeSet::new()),
+            Search::Beside(suite) => {
+                let files: BTreeSet<&Path> = suite.cases.iter().map(|case| case.path()).collect();
+                let folders: BTreeSet<_> = files.into_iter().filter_map(enclosing_suite).map(|cases| cases.join(FILE_KEY)).collect();
+                (folders.iter().flat_map(|folder| yaml_files_in(folder)).collect(), folders)
+            }
+        };
+        let mut found: Vec<Expectations> = devices.iter().map(|_| Expectations::default()).collect();
+        for path in paths {
+            let is_new = matches!(search, Search::Named { may_be_new: true, .. }) && !path.exists();
+            let (pattern, rules) = if is_new { Default::default() } else { read(&path)? };
+            let is_named = matches!(search, Search::Named { .. });
+            let is_for = |device: &str| match &pattern {
+                Some(pattern) => pattern.matches(device),
+                None => is_named || path.file_stem().is_some_and(|stem| *stem == *file_name(device)),
+            };
+            if is_named && !devices.iter().any(|device| is_for(device)) {
+                return Err(format!("{} is for another device than `{}`", path.display(), devices.join("` or `")));
+            }
+            for (device, own) in devices.iter().zip(&mut found).filter(|(device, _)| is_for(device)) {
+                if let Some(other) = own.path.replace(path.clone()) {
+                    return Err(format!("{} and {} are both for `{device}`", other.display(), path.display()));
+                }
+                own.rules = rules.clone();
+            }
+        }
+        for (device, own) in devices.iter().zip(&mut found).filter(|(_, own)| own.path.is_none() && folders.len() == 1) {
+            own.path = folders.first().map(|folder| folder.join(format!("{}.yaml", file_name(device)))).filter(|path| !path.exists());
+        }
+        Ok(found)
+    }
+
+    /// The last rule that names a case is the one in force.
+    pub(crate) fn rule_for(&self, id: &str) -> Option<&Rule> {
+        self.rules.iter().rfind(|rule| rule.case.names_case(id))
+    }
+
+    /// The file, if it has any rules.
+    pub(crate) fn in_force(&self) -> Option<&Path> {
+        self.path.as_deref().filter(|_| !self.rules.is_empty())
+    }
+
+    /// Finds out before a run that its updates have nowhere to go.
+    pub(crate) fn require_own_files(all: &[Expectations]) -> Result<(), String> {
+        let paths: BTreeSet<&PathBuf> = all.iter().flat_map(|own| &own.path).collect();
+        if paths.len() < all.len() {
+            return Err("--update-expectations needs a file for each device; name it with --expectations".to_owned());
+        }
+        paths.into_iter().try_for_each(|path| check_writable(path)).map_err(|error| error.to_string())
+    }
+}

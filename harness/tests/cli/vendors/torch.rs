@@ -1,0 +1,87 @@
+//! `torch:NAME`. Each run imports PyTorch, so few runs hold many cases.
+
+use super::assert_results;
+use crate::GOOD;
+use crate::sandbox::{Finished, Sandbox, in_project};
+
+fn with_backends(cases: &str) -> Sandbox {
+    Sandbox::new().with("vendor.py", include_str!("backends.py")).with("a.yaml", cases)
+}
+
+fn run_stock(sandbox: &Sandbox, arguments: &str, files: &[&str]) -> Finished {
+    let paths = files.iter().map(|file| in_project(&format!("cases/{file}.yaml")));
+    Finished::of(sandbox.command(&format!("run --jobs 1 {arguments}")).args(paths))
+}
+
+#[test]
+fn one_wrong_operator_fails_exactly_the_cases_that_use_it() {
+    let (sandbox, files) = (with_backends(GOOD), ["basics", "mutation"]);
+    run_stock(&sandbox, "--device torch:vendor:wrong_sine", &files).exits(1);
+    let results = sandbox.results();
+    let not_passed = results.cases.iter().filter(|case| case.outcome.name() != "pass");
+    let failed: Vec<String> = not_passed.map(|case| format!("{} {}", case.outcome.name(), case.id)).collect();
+    let paths = files.map(|file| in_project(&format!("cases/{file}.yaml")));
+    let users = Finished::of(sandbox.command("list --op sin").args(paths)).exits(0).stdout;
+    assert_eq!(failed, users.lines().map(|id| format!("mismatch {id}")).collect::<Vec<_>>());
+    assert_eq!(results.devices[0].versions["vendor"], "1.2.3");
+}
+
+/// The same models as text and as decomposed calls, which is what a plugin gets.
+#[test]
+fn eager_passes_with_strides_mutation_gradients_and_state() {
+    let sandbox = Sandbox::new().with("calls.yaml", "source: false\ndecompose: ['*']\n");
+    let devices = "--device torch:eager --device torch:eager,capabilities=calls.yaml";
+    let files = ["activations", "dynamic", "gradients", "language", "matmul", "norms", "views", "writes"];
+    run_stock(&sandbox, devices, &files).exits(0).says(" 0 failed, 0 skipped");
+}
+
+#[test]
+fn inductor_compiles_and_packages_and_its_atanh_is_a_known_failure() {
+    let sandbox = Sandbox::new();
+    let cases = "--filter basics::mutated_input --filter op=atanh,low=-0.999,high=0.999,dtype=float32";
+    run_stock(&sandbox, &format!("--device torch:inductor {cases}"), &["basics"]).exits(0);
+    assert_results(&sandbox, &[("skipped", "fails as expected"), ("pass", "")]);
+    run_stock(&sandbox, "--device torch:aoti --filter basics::cat_of_two_dynamic_dims", &["basics"]).exits(0);
+}
+
+#[test]
+fn what_keeps_a_model_from_the_backend_is_reported() {
+    let sandbox = with_backends(
+        "cases:
+- &a {name: zero_and_one, dims: {n: {sizes: [0, 1, 5]}}, inputs: {x: {shape: [n]}}, model: return x + 1,
+      expect: {counters: {compiles: 1}}}
+- {<<: *a, name: recompiles, dims: {n: {sizes: [4, 5]}}}
+- {name: graph_break, inputs: {x: {shape: [3]}}, model: 'return x * torch.equal(x, x)'}",
+    );
+    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:specialising").exits(1);
+    assert_results(&sandbox, &[("pass", ""), ("expectation", "`compiles` is 2"), ("compile", "a graph break")]);
+
+    let sandbox = sandbox.with("a.yaml", GOOD);
+    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:lazy --device torch:vendor:failing").exits(1);
+    assert_results(&sandbox, &[("pass", "fallback: the backend gave the graph back"), ("compile", "no kernel for")]);
+    let mut disabled = sandbox.command("run a.yaml --device torch:vendor:wrong_sine");
+    Finished::of(disabled.env("TORCHDYNAMO_DISABLE", "1")).exits(1).says("silently ran the model in eager");
+}
+
+#[test]
+fn a_declared_operator_calls_the_real_one_where_it_is_registered() {
+    let sandbox = with_backends(
+        "operators:
+- {schema: 'acme::double(Tensor x) -> Tensor', model: return x * 2}
+- {schema: 'acme::halve(Tensor x) -> Tensor', model: return x / 2}
+cases:
+- {name: registered, inputs: {x: {shape: [3]}}, model: return torch.ops.acme.double(x)}
+- {name: declared, inputs: {x: {shape: [3]}}, model: return torch.ops.acme.halve(x)}",
+    );
+    sandbox.tensorcert("run a.yaml -j 1 --device torch:eager,device=cpu,import=vendor").exits(1);
+    assert_results(&sandbox, &[("mismatch", "3 of 3"), ("pass", "its declaration stood in")]);
+}
+
+#[test]
+fn what_is_missing_is_named() {
+    let sandbox = with_backends(GOOD);
+    sandbox.tensorcert("run a.yaml --device torch:eager,import=torch_absent").exits(2).says("'torch_absent'");
+    sandbox.tensorcert("run a.yaml --device torch:eager,devise=npu").exits(2).says("`devise=npu` is not one of");
+    let mut command = sandbox.command("run a.yaml --device torch:inductor");
+    Finished::of(command.env("TENSORCERT_PYTHON", "./no-python")).exits(2).says("cannot start ./no-python");
+}

@@ -1,0 +1,138 @@
+//! A signed statement that a device passed a profile. As JSON, this is a stored format: see `docs/certification.md`.
+
+mod keys;
+mod verify;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub use keys::{SigningKey, generate_keys};
+use serde::{Deserialize, Serialize};
+pub use verify::{Demands, Unverified};
+
+use crate::{CaseResult, Outcome, Results, write_atomically};
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Certificate {
+    pub version: u32,
+    /// Whether a customer chose the seed of the results.
+    pub is_challenged: bool,
+    /// The reason for each case that did not pass, by its id.
+    pub waivers: BTreeMap<String, String>,
+    /// Of the readable page.
+    pub page_hash: String,
+    pub profile: ProfileInfo,
+    pub results: Results,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProfileInfo {
+    pub name: String,
+    pub about: String,
+    pub revision: usize,
+    pub hash: String,
+    /// Each case's digest, by its id.
+    pub cases: BTreeMap<String, String>,
+}
+
+fn hash_of(value: &impl Serialize) -> String {
+    blake3::hash(&serde_json::to_vec(value).expect("plain data")).to_string()
+}
+
+/// A profile's hash: of how its cases are judged, and of their digests.
+pub fn suite_hash(tolerance: &str, cases: &BTreeMap<String, String>) -> String {
+    hash_of(&(tolerance, cases))
+}
+
+impl CaseResult {
+    /// What ran on the CPU proves nothing about the device.
+    pub fn counts_as_a_pass(&self) -> bool {
+        self.outcome == Outcome::Pass && self.fallback.is_none()
+    }
+}
+
+fn signature_path(certificate: &Path) -> PathBuf {
+    certificate.with_added_extension("minisig")
+}
+
+fn page_path(certificate: &Path) -> PathBuf {
+    certificate.with_extension("html")
+}
+
+impl Certificate {
+    pub fn new(profile: ProfileInfo, results: Results, waivers: BTreeMap<String, String>, is_challenged: bool) -> Self {
+        Certificate { version: FORMAT_VERSION, is_challenged, waivers, page_hash: String::new(), profile, results }
+    }
+
+    /// The files that [`Certificate::write`] makes.
+    pub fn files(path: &Path) -> [PathBuf; 3] {
+        [path.to_owned(), signature_path(path), page_path(path)]
+    }
+
+    pub fn write(mut self, path: &Path, key: &SigningKey) -> Result<(), String> {
+        let page = self.page(&key.id());
+        self.page_hash = blake3::hash(page.as_bytes()).to_string();
+        let text = serde_json::to_string_pretty(&self).expect("plain data") + "\n";
+        let signature = key.sign(&text, &self.trusted_comment())?;
+        let write = |(path, text): (PathBuf, String)| write_atomically(&path, |file| file.write_all(text.as_bytes()));
+        Certificate::files(path).into_iter().zip([text, signature, page]).try_for_each(write).map_err(|error| error.to_string())
+    }
+
+    /// It is signed too. With it, a certificate that fails its signature shows what was changed.
+    fn trusted_comment(&self) -> String {
+        let outcomes: Vec<_> = self.results.cases.iter().map(|case| (&case.id, case.outcome, &case.fallback)).collect();
+        format!("tensorcert suite={} cases={} outcomes={}", self.profile.hash, outcomes.len(), hash_of(&outcomes))
+    }
+
+    /// In UTC.
+    fn date(&self) -> String {
+        let time = junit_report::OffsetDateTime::from_unix_timestamp(self.results.started as i64);
+        time.map(|time| time.date().to_string()).unwrap_or_default()
+    }
+
+    /// What stands on its face, as names and values.
+    pub fn face(&self) -> Vec<(String, String)> {
+        let Certificate { profile, results, waivers, .. } = self;
+        let chooser = if self.is_challenged { "given as a challenge" } else { "the default, not a challenge" };
+        let passed = results.cases.iter().filter(|case| case.counts_as_a_pass()).count();
+        let mut facts = vec![
+            ("profile", format!("{}, revision {}", profile.name, profile.revision)),
+            ("result", format!("{passed} of {} cases passed, {} waived", profile.cases.len(), waivers.len())),
+        ];
+        facts.extend(waivers.iter().map(|(id, reason)| ("waived", format!("{id}: {reason}"))));
+        for device in &results.devices {
+            facts.extend([("device", device.name.clone()), ("hardware", device.hardware.clone())]);
+            facts.extend(device.versions.iter().map(|(name, version)| (name.as_str(), version.clone())));
+            facts.extend(device.relaxations.iter().map(|name| ("relaxation", name.clone())));
+            facts.extend(device.caveat.iter().map(|caveat| ("caveat", caveat.clone())));
+        }
+        let versions: Vec<String> = results.versions.iter().map(|(name, version)| format!("{name} {version}")).collect();
+        facts.extend([
+            ("judged by", format!("{}, with the {} tolerance", versions.join(" and "), results.tolerance)),
+            ("seed", format!("{}, {chooser}", results.seed)),
+            ("date", self.date()),
+            ("suite", profile.hash.clone()),
+        ]);
+        facts.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+
+    fn page(&self, key: &str) -> String {
+        let cases = self.results.cases.iter().map(|case| {
+            let outcome = if case.counts_as_a_pass() { "pass".to_owned() } else { format!("waived: {}", case.outcome.name()) };
+            let cause = case.message.lines().next().map(str::to_owned);
+            let remarks: Vec<String> = cause.into_iter().chain(case.remarks()).collect();
+            vec![case.id.clone(), outcome, case.ran_on.clone().unwrap_or_default(), remarks.join("; ")]
+        });
+        let face: Vec<Vec<String>> = self.face().into_iter().map(|(name, value)| vec![name, value]).collect();
+        let context = minijinja::context! {
+            name => self.profile.name.clone(), about => self.profile.about.clone(), waivers => self.waivers.len(),
+            key => key.to_owned(), face => face, cases => cases.collect::<Vec<_>>(),
+        };
+        // The name's extension turns escaping on.
+        let page = minijinja::Environment::new().render_named_str("page.html", include_str!("page.html"), context);
+        page.expect("the template is valid").replace('\r', "") + "\n"
+    }
+}
