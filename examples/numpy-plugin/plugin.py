@@ -97,7 +97,9 @@ def run(model: Message, request: Message) -> Message:
     for value in model["outputs"]:
         dense = np.array(values[value], order="C")
         strides = [stride // 4 for stride in dense.strides]
-        outputs.append({"buffer": len(buffers), "dtype": "float32", "offset": 0, "sizes": dense.shape, "strides": strides})
+        outputs.append(
+            {"buffer": len(buffers), "dtype": "float32", "offset": 0, "sizes": dense.shape, "strides": strides}
+        )
         buffers.append(dense.tobytes())
     return {"outputs": outputs, "buffers": buffers}
 

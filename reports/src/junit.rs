@@ -63,7 +63,8 @@ impl Results {
         let relaxations = device.relaxations.iter().map(|name| ("relaxation", name.clone()));
         let versions = versions.chain(relaxations).chain(device.caveat.clone().map(|caveat| ("caveat", caveat)));
         let notes = cases().flat_map(|case| {
-            let elsewhere = case.ran_on.iter().filter(|&name| *name != device.hardware).map(|name| format!("ran on {name}"));
+            let elsewhere =
+                case.ran_on.iter().filter(|&name| *name != device.hardware).map(|name| format!("ran on {name}"));
             elsewhere.chain(case.remarks()).map(|note| (case.id.as_str(), note))
         });
         let lines: String =

@@ -20,8 +20,8 @@ pub(crate) use call::{Call, Lowered, Output, require, wrap_dim};
 use machine::Lowering;
 pub(crate) use memory::{Lens, Tensor};
 pub(crate) use numbers::Number;
-pub(crate) use tracer::trace;
 use tensorcert_program::{Arg, Extent, Fault, InputType, Program};
+pub(crate) use tracer::trace;
 
 use crate::graph::{self, Builder, Graph, Input, Primitive};
 use crate::size::{Size, Symbol};

@@ -55,7 +55,11 @@ impl Device {
             }
             Opener::Torch(details) => torch::Options::parse(details).map_err(BackendError::Failed)?.open(settings)?,
         };
-        if settings.require_hardware && backend.describe().is_simulator { Err(BackendError::simulator()) } else { Ok(backend) }
+        if settings.require_hardware && backend.describe().is_simulator {
+            Err(BackendError::simulator())
+        } else {
+            Ok(backend)
+        }
     }
 
     /// `None` unless it is a target of the built-in compiler.

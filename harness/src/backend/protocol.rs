@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backend, BackendError, CompiledModel, ConstantSet, Description, Device, HostTensor, Listings, Placement, Program, RunInputs,
-    RunOutputs, Settings,
+    Backend, BackendError, CompiledModel, ConstantSet, Description, Device, HostTensor, Listings, Placement, Program,
+    RunInputs, RunOutputs, Settings,
 };
 
 /// Makes an executable serve the device named after it.
@@ -80,7 +80,11 @@ pub(crate) fn serve(device: Device) -> ExitCode {
             Request::Release => {
                 let mut model = model.take().ok_or_else(out_of_order)?;
                 model.finish()?;
-                Reply::Released(Released { counters: model.counters(), notes: model.notes(), placement: model.placement() })
+                Reply::Released(Released {
+                    counters: model.counters(),
+                    notes: model.notes(),
+                    placement: model.placement(),
+                })
             }
         })
     })

@@ -15,7 +15,9 @@ pub(super) fn digest(node: &Node, case: &Case, folder: &Folder) -> String {
     let mut keys: Vec<(String, Json)> = Vec::new();
     for (key, value) in node.entries().unwrap_or_default() {
         let own = match key.to_string().as_str() {
-            "expect" => value.entries().unwrap_or_default().iter().map(|(key, value)| (key.to_string(), value)).collect(),
+            "expect" => {
+                value.entries().unwrap_or_default().iter().map(|(key, value)| (key.to_string(), value)).collect()
+            }
             name if IGNORED.contains(&name) => Vec::new(),
             _ => vec![(String::new(), value)],
         };
@@ -41,7 +43,10 @@ fn canonical(node: &Node, folder: &Folder) -> Json {
             let entry = |(key, value): &(Node, Node)| {
                 let file = value.as_text().filter(|_| key.as_text() == Some("file"));
                 let bytes = file.and_then(|path| folder.read(path, usize::MAX).ok());
-                json!([key.to_string(), bytes.map_or_else(|| canonical(value, folder), |bytes| json!(blake3::hash(&bytes).to_string()))])
+                json!([
+                    key.to_string(),
+                    bytes.map_or_else(|| canonical(value, folder), |bytes| json!(blake3::hash(&bytes).to_string()))
+                ])
             };
             json!({"map": entries.iter().map(entry).collect::<Json>()})
         }

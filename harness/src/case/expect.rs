@@ -9,8 +9,8 @@ use snapshot::Snapshot;
 use tensorcert_compiler::COUNTERS;
 
 use super::Input;
-use crate::yaml::Fields;
 use super::tensor::{Scope, TensorSpec};
+use crate::yaml::Fields;
 use crate::yaml::{Node, Read};
 
 pub(super) const EXPECT_KEYS: &[&str] = &["outputs", "inputs", "gradients", "error", "counters", "graph", "code"];

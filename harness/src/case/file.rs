@@ -8,16 +8,16 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use tensorcert_program::VendorOps;
 
-use crate::yaml::Fields;
 use super::folder::Folder;
 use super::matrix::Matrix;
 use super::reader::{self, CASE_KEYS};
 use super::substitution::Substitution;
-use crate::yaml::{self, Node, Position, Problem, Read};
 use super::{Case, digest, operators};
 use crate::bundle::Bundle;
 use crate::expectations;
 use crate::profile::{self, Profile};
+use crate::yaml::Fields;
+use crate::yaml::{self, Node, Position, Problem, Read};
 
 pub(super) const FILE_KEYS: &[&str] = &["version", "operators", "cases"];
 const MAX_CASES: usize = 1_000_000;

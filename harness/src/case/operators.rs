@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use tensorcert_program::{Declaration, DeclarationPart, DeclaredBody, VendorOps};
 
-use crate::yaml::{Fields, words};
-use crate::yaml::require_version;
 use super::folder::Folder;
 use super::reader::offset_of;
+use crate::yaml::require_version;
 use crate::yaml::{self, Node, Problem, Read};
+use crate::yaml::{Fields, words};
 
 const OPERATOR_KEYS: &[&str] = &["name", "about", "schema", "mutates", "checks", "model", "bodies"];
 const BODY_KEYS: &[&str] = &["when", "model"];

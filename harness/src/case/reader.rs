@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use tensorcert_program::{CompileOptions, Fold, Layout, Model, ModelError, did_you_mean, is_identifier};
 
-use crate::yaml::{Fields, words};
 use super::file::CaseFile;
 use super::matrix::Bindings;
 use super::substitution::{ModelText, Substitution};
 use super::tensor::{Scope, TensorSpec, number};
-use crate::yaml::{Node, Read, Value};
 use super::{Case, Expect, Input, Requires, Run, Step, Tolerance, dims, options, steps};
+use crate::yaml::{Fields, words};
+use crate::yaml::{Node, Read, Value};
 
 pub(super) const CASE_KEYS: &[&str] = &[
     "name",

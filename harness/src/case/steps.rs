@@ -3,8 +3,8 @@
 use tensorcert_program::{ConstantSet, Dim, did_you_mean};
 
 use super::Input;
-use crate::yaml::Fields;
 use super::tensor::{Scope, TensorSpec, number};
+use crate::yaml::Fields;
 use crate::yaml::{Node, Read, Value};
 
 pub(super) const STEP_KEYS: &[&str] = &["run", "update", "stage", "swap"];

@@ -9,9 +9,9 @@ use tensorcert_program::{Model, Operator, canonical_operator_name};
 use tensorcert_reports::FileError;
 
 use super::operators::SHIPPED;
-use crate::yaml::{Position, Problem};
 use super::{CaseRef, file};
 use crate::bundle::Bundle;
+use crate::yaml::{Position, Problem};
 
 /// Past this, `--op` goes by the model's text and does not make the case's constants.
 const TRACED_BYTES: u128 = 1 << 26;

@@ -6,9 +6,9 @@ use tensorcert_program::{DType, Dim, Extent, HostTensor, Kind, Layout, Scalar, d
 
 use super::data::Interval;
 use super::dims::extent;
-use crate::yaml::{Fields, choice};
 use super::folder::Folder;
 use crate::yaml::switch;
+use crate::yaml::{Fields, choice};
 use crate::yaml::{Node, Read, Value};
 
 pub(super) const TENSOR_KEYS: &[&str] =

@@ -71,9 +71,13 @@ impl Options {
     }
 
     fn key(&self) -> Result<SigningKey, String> {
-        let usual = || std::env::home_dir().map(|home| home.join(".minisign/minisign.key")).filter(|path| path.exists());
+        let usual =
+            || std::env::home_dir().map(|home| home.join(".minisign/minisign.key")).filter(|path| path.exists());
         let path = self.secret_key.clone().or_else(usual);
-        SigningKey::open(&path.ok_or("there is no key to sign with; give --secret-key, or see `tensorcert keygen`")?, password())
+        SigningKey::open(
+            &path.ok_or("there is no key to sign with; give --secret-key, or see `tensorcert keygen`")?,
+            password(),
+        )
     }
 
     fn require_writable(&self) -> Result<(), String> {
@@ -81,7 +85,10 @@ impl Options {
         if json == page {
             return Err("--output names the certificate's JSON, so it cannot end in .html".to_owned());
         }
-        Certificate::files(&self.output).iter().try_for_each(|path| check_writable(path)).map_err(|error| error.to_string())
+        Certificate::files(&self.output)
+            .iter()
+            .try_for_each(|path| check_writable(path))
+            .map_err(|error| error.to_string())
     }
 }
 
@@ -94,8 +101,9 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
         return Err("certify refuses a bundle: its recorded reference cannot be checked".to_owned());
     }
     let (waivers, config) = (options.waivers(&suite)?, run_options.config(devices, &suite)?);
-    let run = Run::start(suite, config, &run_options, Path::new("reports/out"), run_options.limits.jobs())
-        .map_err(|why| if why.starts_with("cannot open the device") { why + "\ncertify refuses simulators" } else { why })?;
+    let run = Run::start(suite, config, &run_options, Path::new("reports/out"), run_options.limits.jobs()).map_err(
+        |why| if why.starts_with("cannot open the device") { why + "\ncertify refuses simulators" } else { why },
+    )?;
     let key = options.require_writable().and_then(|()| options.key())?;
     run.check_all(run_options.limits.jobs());
     let mut results = run.report()?;

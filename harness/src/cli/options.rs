@@ -223,13 +223,22 @@ impl RunOptions {
         let refusals = [
             (!self.selection.is_everything(), "filters: all of the profile's cases must run"),
             (self.devices.len() > 1, "more than one device"),
-            (self.tolerance == ToleranceMode::Torch && tolerance != self.tolerance, "a tolerance that the profile lacks"),
+            (
+                self.tolerance == ToleranceMode::Torch && tolerance != self.tolerance,
+                "a tolerance that the profile lacks",
+            ),
             (!self.overrides.is_empty(), "--compile: it would edit the cases"),
             (self.bless, "--bless: it would edit the cases"),
             (self.compile_only, "--compile-only: the cases must run"),
             (self.retries > 0, "--retries: a flake is not a pass"),
-            (!self.expectations.is_empty() || self.update_expectations, "expectations: an expected failure is not a pass"),
-            (self.limits.seed.is_some_and(|own| own != seed.unwrap_or(0)), "a seed of the vendor's: use --challenge-seed"),
+            (
+                !self.expectations.is_empty() || self.update_expectations,
+                "expectations: an expected failure is not a pass",
+            ),
+            (
+                self.limits.seed.is_some_and(|own| own != seed.unwrap_or(0)),
+                "a seed of the vendor's: use --challenge-seed",
+            ),
         ];
         if let Some((_, what)) = refusals.into_iter().find(|&(applies, _)| applies) {
             return Err(format!("certify refuses {what}"));

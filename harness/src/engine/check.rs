@@ -68,7 +68,8 @@ pub(super) fn run(
     let verdict = (0..case.steps.len()).try_for_each(|step| check.step(step));
     let released = check.link.release();
     check.notes.extend(released.iter().flat_map(|released| released.notes.clone()));
-    *placement = check.link.was_asked.then(|| released.as_ref().map(|released| released.placement.clone()).unwrap_or_default());
+    *placement =
+        check.link.was_asked.then(|| released.as_ref().map(|released| released.placement.clone()).unwrap_or_default());
     verdict?;
     // A mismatch at any size comes before an unmet expectation.
     let counters = released?.counters;

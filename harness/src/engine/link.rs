@@ -39,7 +39,15 @@ pub(super) fn lost(engine: &Engine, how: Lost, who: &str, if_crashed: Outcome) -
 
 impl<'a> Link<'a> {
     pub(super) fn new(engine: &'a Engine, workers: &'a mut DeviceWorkers, device: usize) -> Self {
-        Link { engine, workers, device, budget: engine.budget(), was_asked: false, compiled: None, changes: (Vec::new(), 0) }
+        Link {
+            engine,
+            workers,
+            device,
+            budget: engine.budget(),
+            was_asked: false,
+            compiled: None,
+            changes: (Vec::new(), 0),
+        }
     }
 
     fn ask_device(

@@ -33,7 +33,10 @@ pub(crate) enum Search<'a> {
     /// The `expectations` folder of the `cases` folders that these lie in.
     Beside(&'a Suite),
     /// If `may_be_new`, one that does not exist is empty.
-    Named { files: &'a [PathBuf], may_be_new: bool },
+    Named {
+        files: &'a [PathBuf],
+        may_be_new: bool,
+    },
 }
 
 fn rule(node: &Node) -> Read<Rule> {
@@ -60,7 +63,8 @@ fn rule(node: &Node) -> Read<Rule> {
 /// The nodes of a file's rules. A key with nothing after it has none.
 pub(super) fn rule_nodes(root: &Node) -> Read<&[Node]> {
     require_version(root, "expectations")?;
-    let list = Fields::allowing(root, "an expectations file", FILE_KEYS, |key| key.starts_with("x-"))?.required(FILE_KEY)?;
+    let list =
+        Fields::allowing(root, "an expectations file", FILE_KEYS, |key| key.starts_with("x-"))?.required(FILE_KEY)?;
     if matches!(list.value, Value::Null) { Ok(&[]) } else { list.list() }
 }
 
@@ -79,7 +83,8 @@ fn read(path: &Path) -> Result<(Option<Pattern>, Vec<Rule>), String> {
 
 /// A device's name as that of a file.
 fn file_name(device: &str) -> String {
-    let words: Vec<&str> = device.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        device.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
     words.join("-")
 }
 
@@ -91,7 +96,8 @@ impl Expectations {
             Search::Named { files, .. } => (files.to_vec(), BTreeSet::new()),
             Search::Beside(suite) => {
                 let files: BTreeSet<&Path> = suite.cases.iter().map(|case| case.path()).collect();
-                let folders: BTreeSet<_> = files.into_iter().filter_map(enclosing_suite).map(|cases| cases.join(FILE_KEY)).collect();
+                let folders: BTreeSet<_> =
+                    files.into_iter().filter_map(enclosing_suite).map(|cases| cases.join(FILE_KEY)).collect();
                 (folders.iter().flat_map(|folder| yaml_files_in(folder)).collect(), folders)
             }
         };
@@ -114,8 +120,12 @@ impl Expectations {
                 own.rules = rules.clone();
             }
         }
-        for (device, own) in devices.iter().zip(&mut found).filter(|(_, own)| own.path.is_none() && folders.len() == 1) {
-            own.path = folders.first().map(|folder| folder.join(format!("{}.yaml", file_name(device)))).filter(|path| !path.exists());
+        for (device, own) in devices.iter().zip(&mut found).filter(|(_, own)| own.path.is_none() && folders.len() == 1)
+        {
+            own.path = folders
+                .first()
+                .map(|folder| folder.join(format!("{}.yaml", file_name(device))))
+                .filter(|path| !path.exists());
         }
         Ok(found)
     }

@@ -62,7 +62,9 @@ pub(crate) fn settle(rule: Option<&Rule>, retries: usize, mut attempt: impl FnMu
         (result.observed, result.outcome, result.message) = (Some(observed), outcome, message);
     };
     match (kind, observed) {
-        (Kind::Fail, Outcome::Pass) => becomes(Outcome::UnexpectedPass, format!("it passes, but should fail: {reason}")),
+        (Kind::Fail, Outcome::Pass) => {
+            becomes(Outcome::UnexpectedPass, format!("it passes, but should fail: {reason}"))
+        }
         (Kind::Flake, Outcome::Pass) => result.notes.push(format!("it is known to flake: {reason}")),
         (Kind::Fail, _) if is_foretold => becomes(Outcome::Skipped, format!("fails as expected: {reason}\n{cause}")),
         (Kind::Flake, _) if is_foretold && (has_passed || attempts == 1) => {
@@ -70,7 +72,8 @@ pub(crate) fn settle(rule: Option<&Rule>, retries: usize, mut attempt: impl FnMu
         }
         _ if has_passed => becomes(Outcome::Flaky, format!("it passed only at attempt {attempts}\n{cause}")),
         (Kind::Fail | Kind::Flake, _) if is_the_devices(observed) => {
-            let how = if is_foretold { format!("failed all {attempts} attempts") } else { "failed in another way".into() };
+            let how =
+                if is_foretold { format!("failed all {attempts} attempts") } else { "failed in another way".into() };
             result.notes.push(format!("it is expected to {}, but {how}: {reason}", kind.name()));
         }
         _ => result.notes.extend((attempts > 1).then(|| format!("it failed all {attempts} attempts"))),

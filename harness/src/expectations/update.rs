@@ -44,13 +44,18 @@ impl<'a> Observation<'a> {
     /// `replaced` is the rule that was wrong about it.
     fn text(&self, replaced: Option<&Rule>) -> Vec<String> {
         let quoted = |text: &str| Json::from(text).to_string();
-        let earlier = replaced.filter(|rule| rule.kind != Kind::Pass).map(|rule| rule.reason.trim_start_matches(UNEXAMINED).trim());
+        let earlier = replaced
+            .filter(|rule| rule.kind != Kind::Pass)
+            .map(|rule| rule.reason.trim_start_matches(UNEXAMINED).trim());
         let reason = match earlier {
             _ if self.kind == Kind::Pass => "It passes, unlike others that an earlier pattern names.".to_owned(),
-            Some(reason) if !reason.is_empty() => format!("{UNEXAMINED} Before: {}", reason.trim_start_matches("Before: ")),
+            Some(reason) if !reason.is_empty() => {
+                format!("{UNEXAMINED} Before: {}", reason.trim_start_matches("Before: "))
+            }
             _ => UNEXAMINED.to_owned(),
         };
-        let failure = [format!("  outcome: {}", self.outcome.name()), format!("  message: {}", quoted(&gist(self.cause)))];
+        let failure =
+            [format!("  outcome: {}", self.outcome.name()), format!("  message: {}", quoted(&gist(self.cause)))];
         [format!("- case: {}", quoted(&Pattern::escape(self.id))), format!("  expect: {}", self.kind.name())]
             .into_iter()
             .chain(failure.into_iter().filter(|_| self.kind != Kind::Pass))
@@ -78,23 +83,40 @@ fn gist(message: &str) -> String {
 
 impl Expectations {
     /// `has_whole_files` says that no case of a file that ran was left out. Gives a line for people.
-    pub(crate) fn update(&self, device: &str, results: &[&CaseResult], has_whole_files: bool) -> Result<String, String> {
+    pub(crate) fn update(
+        &self,
+        device: &str,
+        results: &[&CaseResult],
+        has_whole_files: bool,
+    ) -> Result<String, String> {
         let path = self.path.as_deref().expect("checked before the run");
         let observations: Vec<Observation> = results.iter().filter_map(|result| Observation::of(result)).collect();
-        let is_wrong_about: Vec<&Observation> = observations.iter().filter(|seen| !seen.agrees_with(self.rule_for(seen.id))).collect();
+        let is_wrong_about: Vec<&Observation> =
+            observations.iter().filter(|seen| !seen.agrees_with(self.rule_for(seen.id))).collect();
         let wrong_ids: HashSet<&str> = is_wrong_about.iter().map(|seen| seen.id).collect();
         let files: HashSet<&str> = results.iter().filter_map(|result| Some(result.id.split_once("::")?.0)).collect();
         let is_outdated = |rule: &Rule| {
-            let mut governed = results.iter().filter(|result| self.rule_for(&result.id).is_some_and(|own| std::ptr::eq(own, rule))).peekable();
+            let mut governed = results
+                .iter()
+                .filter(|result| self.rule_for(&result.id).is_some_and(|own| std::ptr::eq(own, rule)))
+                .peekable();
             let has_seen_all = match governed.peek() {
                 Some(only) if rule.case.is_just(&only.id) => true,
-                Some(_) => has_whole_files && rule.case.prefix().split_once("::").is_some_and(|(file, _)| files.contains(file)),
+                Some(_) => {
+                    has_whole_files && rule.case.prefix().split_once("::").is_some_and(|(file, _)| files.contains(file))
+                }
                 None => false,
             };
             has_seen_all && governed.all(|result| wrong_ids.contains(result.id.as_str()))
         };
         let removed: BTreeSet<usize> = (0..self.rules.len()).filter(|&at| is_outdated(&self.rules[at])).collect();
-        let kept: Vec<Rule> = self.rules.iter().enumerate().filter(|(at, _)| !removed.contains(at)).map(|(_, rule)| rule.clone()).collect();
+        let kept: Vec<Rule> = self
+            .rules
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !removed.contains(at))
+            .map(|(_, rule)| rule.clone())
+            .collect();
         let kept = Expectations { path: None, rules: kept };
         let unexplained = is_wrong_about.iter().filter(|seen| !seen.agrees_with(kept.rule_for(seen.id)));
         let added: Vec<Vec<String>> = unexplained.map(|seen| seen.text(self.rule_for(seen.id))).collect();
@@ -133,7 +155,8 @@ fn edited(text: &str, removed: &BTreeSet<usize>, added: &[String]) -> Option<Str
     let key = entries.iter().position(|(key, _)| key.as_text() == Some(FILE_KEY))?;
     let end = entries.get(key + 1).map_or(lines.len(), |(next, _)| line_of(next));
     let is_dash = |line: &String| line.trim_start().starts_with('-');
-    let starts: Vec<usize> = nodes.iter().map(|node| lines.get(..=line_of(node))?.iter().rposition(is_dash)).collect::<Option<_>>()?;
+    let starts: Vec<usize> =
+        nodes.iter().map(|node| lines.get(..=line_of(node))?.iter().rposition(is_dash)).collect::<Option<_>>()?;
     let indent = starts.first().map_or("  ".to_owned(), |&first| " ".repeat(lines[first].find('-').unwrap_or(0)));
     if nodes.is_empty() {
         lines[line_of(&entries[key].0)] = lines[line_of(&entries[key].0)].replacen(" []", "", 1);
@@ -143,7 +166,10 @@ fn edited(text: &str, removed: &BTreeSet<usize>, added: &[String]) -> Option<Str
     for &at in removed.iter().rev() {
         let range = *starts.get(at)?..starts.get(at + 1).copied().unwrap_or(end);
         let own = lines.get(range.clone())?;
-        let comments: Vec<String> = (0..own.len()).filter_map(|line| comment_in(own, line)).map(|comment| format!("{indent}{comment}")).collect();
+        let comments: Vec<String> = (0..own.len())
+            .filter_map(|line| comment_in(own, line))
+            .map(|comment| format!("{indent}{comment}"))
+            .collect();
         lines.splice(range, comments);
     }
     Some(lines.join("\n") + "\n")

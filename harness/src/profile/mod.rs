@@ -53,7 +53,8 @@ impl Seal {
     }
 
     fn text(&self) -> String {
-        let cases: String = self.cases.iter().map(|(id, digest)| format!("    {}: \"{digest}\"\n", Json::from(&**id))).collect();
+        let cases: String =
+            self.cases.iter().map(|(id, digest)| format!("    {}: \"{digest}\"\n", Json::from(&**id))).collect();
         let (revision, earlier) = (self.earlier.len() + 1, Json::from(&self.earlier[..]));
         format!("seal:\n  revision: {revision}\n  hash: \"{}\"\n  earlier: {earlier}\n  cases:\n{cases}", self.hash)
     }
@@ -68,7 +69,9 @@ impl Profile {
             path: path.to_owned(),
             name: fields.required(FILE_KEY)?.text()?,
             about: fields.read("about", Node::text)?.unwrap_or_default().trim().to_owned(),
-            tolerance: fields.read("tolerance", |node| choice(node, "tolerance", &modes))?.unwrap_or(ToleranceMode::Derived),
+            tolerance: fields
+                .read("tolerance", |node| choice(node, "tolerance", &modes))?
+                .unwrap_or(ToleranceMode::Derived),
             select: Select::read(fields.required("select")?)?,
             seal: fields.read("seal", Seal::read)?.unwrap_or_default(),
         })
@@ -93,7 +96,8 @@ impl Profile {
 
     /// Where its cases lie, unless people say otherwise.
     pub(crate) fn home(&self) -> PathBuf {
-        let beside = || self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref()).to_owned();
+        let beside =
+            || self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref()).to_owned();
         enclosing_suite(&self.path).unwrap_or_else(beside)
     }
 
@@ -101,9 +105,10 @@ impl Profile {
         let Seal { hash, earlier, cases } = &self.seal;
         match () {
             () if cases.is_empty() => Err(format!("{} has no cases yet; run `tensorcert seal`", self.path.display())),
-            () if *hash != suite_hash(self.tolerance.name(), cases) => {
-                Err(format!("{} has been edited since it was sealed: its hash is not that of its cases", self.path.display()))
-            }
+            () if *hash != suite_hash(self.tolerance.name(), cases) => Err(format!(
+                "{} has been edited since it was sealed: its hash is not that of its cases",
+                self.path.display()
+            )),
             () => Ok(ProfileInfo {
                 name: self.name.clone(),
                 about: self.about.clone(),
@@ -132,14 +137,20 @@ impl Profile {
             Some(_) => Some(format!("\n  `{id}` has been edited")),
         });
         let problems: Vec<String> = problems.collect();
-        let more = if problems.len() > SHOWN { format!("\n  and {} more", problems.len() - SHOWN) } else { String::new() };
+        let more =
+            if problems.len() > SHOWN { format!("\n  and {} more", problems.len() - SHOWN) } else { String::new() };
         let shown: String = problems.iter().take(SHOWN).map(String::as_str).collect();
-        if problems.is_empty() { Ok(()) } else { Err(format!("the cases are not those of `{}`:{shown}{more}", self.name)) }
+        if problems.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("the cases are not those of `{}`:{shown}{more}", self.name))
+        }
     }
 
     /// Writes down the cases that it selects today, as a new revision if they differ. Gives a line for people.
     pub(crate) fn seal(&self, suite: &Suite) -> Result<String, String> {
-        let cases: BTreeMap<_, _> = self.select.among(&suite.cases)?.iter().map(|case| (case.id.clone(), case.digest())).collect();
+        let cases: BTreeMap<_, _> =
+            self.select.among(&suite.cases)?.iter().map(|case| (case.id.clone(), case.digest())).collect();
         let hash = suite_hash(self.tolerance.name(), &cases);
         let is_new = hash != self.seal.hash && !self.seal.hash.is_empty();
         let seal = Seal { hash, earlier: if is_new { self.hashes() } else { self.seal.earlier.clone() }, cases };
@@ -148,12 +159,14 @@ impl Profile {
             let root = yaml::parse(text).ok()?;
             let old = root.entries().ok()?.iter().map(|(key, _)| key).skip_while(|key| key.as_text() != Some("seal"));
             let lines: Vec<usize> = old.map(|key| key.at.line as usize - 1).chain([usize::MAX; 2]).collect();
-            let part = |skip, take| text.lines().skip(skip).take(take).map(|line| format!("{line}\n")).collect::<String>();
+            let part =
+                |skip, take| text.lines().skip(skip).take(take).map(|line| format!("{line}\n")).collect::<String>();
             let text = part(0, lines[0]) + &seal.text() + &part(lines[1], usize::MAX);
             let reread = yaml::parse(&text).and_then(|root| Profile::read(&root, &self.path)).ok()?;
             (reread.seal.cases == seal.cases).then_some(text)
         });
-        rewritten.ok_or_else(|| format!("cannot seal {}: give each of its keys a line of its own", self.path.display()))?;
+        rewritten
+            .ok_or_else(|| format!("cannot seal {}: give each of its keys a line of its own", self.path.display()))?;
         editor.save()?;
         Ok(format!("{}: revision {}, {} cases", self.name, seal.earlier.len() + 1, seal.cases.len()))
     }

@@ -74,7 +74,9 @@ impl Node {
         let value = match json {
             Json::Null => Value::Null,
             &Json::Bool(value) => Value::Bool(value),
-            Json::Number(number) => number.as_i128().map_or(Value::Float(number.as_f64().unwrap_or(f64::NAN)), Value::Int),
+            Json::Number(number) => {
+                number.as_i128().map_or(Value::Float(number.as_f64().unwrap_or(f64::NAN)), Value::Int)
+            }
             Json::String(text) => Value::Text(text.clone()),
             Json::Array(items) => Value::List(items.iter().map(Node::of_json).collect()),
             Json::Object(entries) => Value::Map(entries.iter().map(entry).collect()),

@@ -18,7 +18,9 @@ pub(super) fn read_text(path: &Path) -> Result<String, String> {
         return Err(unreadable(&"it is not a regular file of up to 256 MiB"));
     }
     let mut text = String::new();
-    std::fs::File::open(path).and_then(|mut file| file.read_to_string(&mut text)).map_err(|error| unreadable(&error))?;
+    std::fs::File::open(path)
+        .and_then(|mut file| file.read_to_string(&mut text))
+        .map_err(|error| unreadable(&error))?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
@@ -50,7 +52,9 @@ pub fn generate_keys(name: &Path, password: Option<String>) -> Result<[PathBuf; 
         Some(_) => KeyPair::generate_encrypted_keypair(password),
         None => KeyPair::generate_unencrypted_keypair(),
     };
-    let texts = pair.and_then(|KeyPair { pk, sk }| Ok([sk.to_box(Some("minisign secret key"))?.into_string(), pk.to_box()?.into_string()]));
+    let texts = pair.and_then(|KeyPair { pk, sk }| {
+        Ok([sk.to_box(Some("minisign secret key"))?.into_string(), pk.to_box()?.into_string()])
+    });
     for ((path, text), mode) in paths.iter().zip(texts.map_err(|error| error.to_string())?).zip([0o600, 0o666]) {
         let file = OpenOptions::new().write(true).create_new(true).mode(mode).open(path);
         let written = file.and_then(|mut file| file.write_all(text.as_bytes()));
@@ -66,7 +70,8 @@ impl SigningKey {
     pub fn open(path: &Path, password: Option<String>) -> Result<SigningKey, String> {
         let text = read_text(path)?;
         let bytes = Base64::decode_to_vec(encoded_key(&text), None).unwrap_or_default();
-        let key = SecretKey::from_bytes(&bytes).map_err(|_| format!("{} holds no minisign secret key", path.display()))?;
+        let key =
+            SecretKey::from_bytes(&bytes).map_err(|_| format!("{} holds no minisign secret key", path.display()))?;
         match (key.is_encrypted(), password) {
             // minisign leaves out the checksum of such a key, so a damaged one shows when it first signs.
             (false, _) => Ok(key),
@@ -84,7 +89,13 @@ impl SigningKey {
 
     pub(super) fn sign(&self, text: &str, trusted_comment: &str) -> Result<String, String> {
         let signed = PublicKey::from_secret_key(&self.0).and_then(|public| {
-            minisign::sign(Some(&public), &self.0, text.as_bytes(), Some(trusted_comment), Some("a tensorcert certificate"))
+            minisign::sign(
+                Some(&public),
+                &self.0,
+                text.as_bytes(),
+                Some(trusted_comment),
+                Some("a tensorcert certificate"),
+            )
         });
         signed.map(|signature| signature.into_string()).map_err(|error| error.to_string())
     }

@@ -78,7 +78,11 @@ impl Certificate {
         let text = serde_json::to_string_pretty(&self).expect("plain data") + "\n";
         let signature = key.sign(&text, &self.trusted_comment())?;
         let write = |(path, text): (PathBuf, String)| write_atomically(&path, |file| file.write_all(text.as_bytes()));
-        Certificate::files(path).into_iter().zip([text, signature, page]).try_for_each(write).map_err(|error| error.to_string())
+        Certificate::files(path)
+            .into_iter()
+            .zip([text, signature, page])
+            .try_for_each(write)
+            .map_err(|error| error.to_string())
     }
 
     /// It is signed too. With it, a certificate that fails its signature shows what was changed.
@@ -109,7 +113,8 @@ impl Certificate {
             facts.extend(device.relaxations.iter().map(|name| ("relaxation", name.clone())));
             facts.extend(device.caveat.iter().map(|caveat| ("caveat", caveat.clone())));
         }
-        let versions: Vec<String> = results.versions.iter().map(|(name, version)| format!("{name} {version}")).collect();
+        let versions: Vec<String> =
+            results.versions.iter().map(|(name, version)| format!("{name} {version}")).collect();
         facts.extend([
             ("judged by", format!("{}, with the {} tolerance", versions.join(" and "), results.tolerance)),
             ("seed", format!("{}, {chooser}", results.seed)),
@@ -121,7 +126,8 @@ impl Certificate {
 
     fn page(&self, key: &str) -> String {
         let cases = self.results.cases.iter().map(|case| {
-            let outcome = if case.counts_as_a_pass() { "pass".to_owned() } else { format!("waived: {}", case.outcome.name()) };
+            let outcome =
+                if case.counts_as_a_pass() { "pass".to_owned() } else { format!("waived: {}", case.outcome.name()) };
             let cause = case.message.lines().next().map(str::to_owned);
             let remarks: Vec<String> = cause.into_iter().chain(case.remarks()).collect();
             vec![case.id.clone(), outcome, case.ran_on.clone().unwrap_or_default(), remarks.join("; ")]

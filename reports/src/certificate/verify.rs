@@ -34,7 +34,8 @@ impl Certificate {
         use Unverified::{Rejected, Unusable};
         let (key, text) = (public_key(key).map_err(Unusable)?, read_text(path).map_err(Unusable)?);
         let signature = read_text(&signature_path(path)).map_err(|why| Rejected(format!("it is not signed: {why}")))?;
-        let signature = SignatureBox::from_string(&signature).map_err(|why| Rejected(format!("its signature is damaged: {why}")))?;
+        let signature = SignatureBox::from_string(&signature)
+            .map_err(|why| Rejected(format!("its signature is damaged: {why}")))?;
         if signature.keynum() != key.keynum() {
             let [signer, wanted] = [signature.keynum(), key.keynum()].map(key_id);
             return Err(Rejected(format!("it was signed with another key: {signer}, not {wanted}")));
@@ -49,7 +50,9 @@ impl Certificate {
         certificate.require_consistency().map_err(Rejected)?;
         certificate.require(&demands(&certificate.profile.name).map_err(Unusable)?).map_err(Rejected)?;
         let page = page_path(path);
-        if page.exists() && blake3::hash(read_text(&page).map_err(Rejected)?.as_bytes()).to_string() != certificate.page_hash {
+        if page.exists()
+            && blake3::hash(read_text(&page).map_err(Rejected)?.as_bytes()).to_string() != certificate.page_hash
+        {
             return Err(Rejected(format!("{} is not the page that was signed with it", page.display())));
         }
         Ok(certificate)
@@ -76,15 +79,23 @@ impl Certificate {
     fn require_consistency(&self) -> Result<(), String> {
         let Certificate { profile, results, waivers, .. } = self;
         let [device] = &results.devices[..] else { return Err("it is not for one device".to_owned()) };
-        let unwaived = results.cases.iter().find(|case| !case.counts_as_a_pass() && waivers.get(&case.id).is_none_or(|reason| reason.trim().is_empty()));
+        let unwaived = results.cases.iter().find(|case| {
+            !case.counts_as_a_pass() && waivers.get(&case.id).is_none_or(|reason| reason.trim().is_empty())
+        });
         let problems = [
             self.dropped_case(),
-            (results.cases.len() != profile.cases.len()).then(|| "it has results for cases beside its profile's".to_owned()),
+            (results.cases.len() != profile.cases.len())
+                .then(|| "it has results for cases beside its profile's".to_owned()),
             (suite_hash(&results.tolerance, &profile.cases) != profile.hash).then(|| {
-                "its hash is that of another suite: a case has been dropped or edited, or the tolerance changed".to_owned()
+                "its hash is that of another suite: a case has been dropped or edited, or the tolerance changed"
+                    .to_owned()
             }),
             unwaived.map(|case| format!("the outcome of `{}` is no pass on the device, and it has no waiver", case.id)),
-            results.cases.iter().find(|case| case.device != device.name).map(|case| format!("`{}` ran on another device", case.id)),
+            results
+                .cases
+                .iter()
+                .find(|case| case.device != device.name)
+                .map(|case| format!("`{}` ran on another device", case.id)),
             device.is_simulator.then(|| format!("`{}` is a simulator", device.name)),
         ];
         problems.into_iter().flatten().next().map_or(Ok(()), Err)

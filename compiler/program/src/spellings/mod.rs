@@ -8,9 +8,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use ruff_python_ast as ast;
 
-use crate::{Operator, VendorOps};
 use crate::model::syntax::{Body, Expr};
 use crate::model::{Dialect, Reader};
+use crate::{Operator, VendorOps};
 
 const DECOMPOSITION: &str = "the decomposition of ";
 

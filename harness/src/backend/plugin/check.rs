@@ -103,7 +103,8 @@ impl Echo {
     }
 
     fn program(&self, session: &Session) -> Program {
-        let dims: Vec<Dim> = self.lengths.iter().max().map(|&max| Dim { name: "n".into(), min: 2, max }).into_iter().collect();
+        let dims: Vec<Dim> =
+            self.lengths.iter().max().map(|&max| Dim { name: "n".into(), min: 2, max }).into_iter().collect();
         let dynamic = dims.iter().map(|_| Extent { constant: 0, terms: vec![(1, 0)] });
         let shape = dynamic.chain(self.sizes.iter().map(|&size| size.into())).collect();
         let input = InputType::Tensor { dtype: session.capabilities.dtypes[0], shape, layout: self.layout };
@@ -131,7 +132,8 @@ impl Echo {
             let (Ran { outputs, .. }, buffers) = session.ask(messages::run(given.clone()))?;
             let offset = given.arguments.first().map(|x| if let Argument::Tensor(x) = x { x.offset } else { 0 });
             if !buffers.starts_with(&given.buffers) {
-                let why = "a reply to `run` must start with the request's buffers, whole, and changed only by the model";
+                let why =
+                    "a reply to `run` must start with the request's buffers, whole, and changed only by the model";
                 return Err(BackendError::Failed(why.to_owned()));
             }
             judge(&RunOutputs { buffers, outputs }, &data, offset).map_err(BackendError::Failed)?;
@@ -141,10 +143,16 @@ impl Echo {
     }
 }
 
-fn judge(RunOutputs { buffers, outputs }: &RunOutputs, wanted: &HostTensor, offset: Option<usize>) -> Result<(), String> {
+fn judge(
+    RunOutputs { buffers, outputs }: &RunOutputs,
+    wanted: &HostTensor,
+    offset: Option<usize>,
+) -> Result<(), String> {
     let [output] = &outputs[..] else { return Err(format!("it gave {} outputs for `return x`", outputs.len())) };
     if !output.fits(buffers) {
-        return Err(format!("its output does not lie within its buffer; offsets and strides count elements: {output:?}"));
+        return Err(format!(
+            "its output does not lie within its buffer; offsets and strides count elements: {output:?}"
+        ));
     }
     if (output.dtype, &output.sizes) != (wanted.dtype, &wanted.sizes) {
         return Err(format!("it gave {} {:?} for {} {:?}", output.dtype, output.sizes, wanted.dtype, wanted.sizes));

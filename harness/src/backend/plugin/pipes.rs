@@ -75,7 +75,9 @@ impl Pipes {
             match self.events.recv_timeout(POLL) {
                 Ok(Event::Message(message)) => return Ok(message),
                 Ok(Event::Garbled(why)) => return Err(why),
-                Ok(Event::Announced(bytes)) => owed = format!(" before it had sent the {bytes} bytes that it announced"),
+                Ok(Event::Announced(bytes)) => {
+                    owed = format!(" before it had sent the {bytes} bytes that it announced")
+                }
                 Ok(Event::Closed) | Err(RecvTimeoutError::Disconnected) => break,
                 Err(RecvTimeoutError::Timeout) => {
                     if let Some(patience) = patience.filter(|&patience| started.elapsed() > patience) {
@@ -160,7 +162,11 @@ fn read(pipe: &mut impl BufRead, found: &SyncSender<Event>, max_bytes: u64) -> R
     let mut line = Vec::new();
     pipe.take(MAX_LINE_BYTES).read_until(b'\n', &mut line).map_err(|_| Event::Closed)?;
     if !line.ends_with(b"\n") {
-        return Err(if line.len() as u64 == MAX_LINE_BYTES { junk(&line, "goes on past 16 MiB") } else { Event::Closed });
+        return Err(if line.len() as u64 == MAX_LINE_BYTES {
+            junk(&line, "goes on past 16 MiB")
+        } else {
+            Event::Closed
+        });
     }
     let mut fields: Map<String, Value> =
         serde_json::from_slice(&line).map_err(|error| junk(&line, &format!("is not one line of JSON ({error})")))?;

@@ -41,7 +41,11 @@ fn read<T: DeserializeOwned>(value: Value, request: &str) -> Result<T, BackendEr
 }
 
 impl Session {
-    pub(super) fn start(launch: &Launch, settings: &Settings, patience: Option<Duration>) -> Result<Self, BackendError> {
+    pub(super) fn start(
+        launch: &Launch,
+        settings: &Settings,
+        patience: Option<Duration>,
+    ) -> Result<Self, BackendError> {
         let mut command = Command::new(&launch.executable);
         command.args(&launch.arguments);
         // A reply holds the inputs, with their guards, and the outputs.
@@ -70,7 +74,11 @@ impl Session {
         let Described { device, family, chip, simulator, versions, capabilities } = read(fields.into(), "describe")?;
         let declared = self.capabilities.amend(&Node::of_json(&capabilities));
         declared.map_err(|problem| broken(format!("declares bad capabilities: {}", problem.message)))?;
-        launch.capabilities.iter().try_for_each(|path| self.capabilities.amend_from(path)).map_err(BackendError::Failed)?;
+        launch
+            .capabilities
+            .iter()
+            .try_for_each(|path| self.capabilities.amend_from(path))
+            .map_err(BackendError::Failed)?;
         self.description = Description {
             family: family.unwrap_or_default(),
             chip,

@@ -31,14 +31,19 @@ pub(super) struct Options<'a> {
 impl<'a> Options<'a> {
     pub(super) fn parse(details: &'a str) -> Result<Self, String> {
         let mut parts = details.split(',').map(str::trim);
-        let backend = parts.next().filter(|name| !name.is_empty()).ok_or("`torch:` needs a name, such as `inductor`")?;
+        let backend =
+            parts.next().filter(|name| !name.is_empty()).ok_or("`torch:` needs a name, such as `inductor`")?;
         let mut options = Options { backend, device: "cpu", imports: Vec::new(), capabilities: None };
         for part in parts {
             match part.split_once('=').filter(|(_, value)| !value.is_empty()) {
                 Some(("device", device)) => options.device = device,
                 Some(("import", module)) => options.imports.push(module),
                 Some(("capabilities", file)) => options.capabilities = Some(file),
-                _ => return Err(format!("`{part}` is not one of `device=NAME`, `import=MODULE` and `capabilities=FILE`")),
+                _ => {
+                    return Err(format!(
+                        "`{part}` is not one of `device=NAME`, `import=MODULE` and `capabilities=FILE`"
+                    ));
+                }
             }
         }
         Ok(options)
@@ -47,7 +52,10 @@ impl<'a> Options<'a> {
     pub(super) fn open(&self, settings: &Settings) -> Result<Box<dyn Backend>, BackendError> {
         let folder = unpack().map_err(|error| BackendError::Failed(format!("cannot unpack the adapter: {error}")))?;
         let arguments = ["-c".as_ref(), START.as_ref(), folder.path().as_os_str()].into_iter();
-        let arguments = arguments.chain([self.backend, self.device].iter().chain(&self.imports).map(AsRef::as_ref)).map(Into::into).collect();
+        let arguments = arguments
+            .chain([self.backend, self.device].iter().chain(&self.imports).map(AsRef::as_ref))
+            .map(Into::into)
+            .collect();
         let launch = Launch { executable: python(), arguments, capabilities: self.capabilities.map(Into::into) };
         Ok(Box::new(Plugin::open(launch, settings)?.keeping(folder)))
     }

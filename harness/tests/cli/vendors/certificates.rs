@@ -50,7 +50,8 @@ fn verify_rejects_an_edit_with_its_cause_even_if_the_vendor_signs_it() {
         (|json| json["results"]["devices"][0]["simulator"] = json!(true), "has been altered", "is a simulator"),
     ];
     for (edit, unsigned, signed) in edits {
-        let sign = |json: &Value| serde_json::from_value::<Certificate>(json.clone()).unwrap().write(&path, &key).unwrap();
+        let sign =
+            |json: &Value| serde_json::from_value::<Certificate>(json.clone()).unwrap().write(&path, &key).unwrap();
         let mut edited = original.clone();
         edit(&mut edited);
         sign(&original);
@@ -109,7 +110,11 @@ fn certify_refuses_what_would_make_a_pass_mean_less() {
         ("x.sin()", "x", "`a::sine` has been edited"),
         ("[9]", "[1]", "`a::sine` has been edited"),
         ("name: sine", "name: other", "`a::sine` is missing"),
-        ("name: sine", "name: sine, tolerance: {rtol: 1, atol: 1, reason: ours}", "a `tolerance` that the profile lacks"),
+        (
+            "name: sine",
+            "name: sine, tolerance: {rtol: 1, atol: 1, reason: ours}",
+            "a `tolerance` that the profile lacks",
+        ),
     ] {
         sandbox = sandbox.with("cases/a.yaml", CASES.replacen(old, new, 1));
         sandbox.tensorcert(CERTIFY).exits(2).says(cause);

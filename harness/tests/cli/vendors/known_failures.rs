@@ -13,7 +13,8 @@ fn sandbox() -> Sandbox {
     let flaky = "np.exp(self) + (not os.path.exists('tried') and bool(open('tried', 'w')))";
     let edits = [("import sys", "import os, sys"), ("np.sin(self)", "self"), ("np.cos(self)", "os._exit(1)")];
     let case = "{name: f, matrix: {op: [sin, cos, exp, neg]}, inputs: {x: {shape: [9]}}, model: return x.$op()}";
-    with_example_plugin(&[&edits[..], &[("np.exp(self)", flaky)]].concat()).with("cases/a.yaml", format!("cases: [{case}]"))
+    with_example_plugin(&[&edits[..], &[("np.exp(self)", flaky)]].concat())
+        .with("cases/a.yaml", format!("cases: [{case}]"))
 }
 
 fn with_rules(sandbox: Sandbox, rules: &str) -> Sandbox {
@@ -34,7 +35,8 @@ fn retries_tell_flaky_from_failing() {
 fn what_is_known_is_skipped_with_its_reason() {
     let sandbox = sandbox().with(FILE, format!("\u{feff}{}", VERSION_1.replace('\n', "\r\n")));
     sandbox.tensorcert(&format!("{RUN} --retries 1")).exits(0).says(FILE);
-    let skips = ["fails as expected: A coarse table.", "not to run it: It takes the driver", "flakes as expected: A race."];
+    let skips =
+        ["fails as expected: A coarse table.", "not to run it: It takes the driver", "flakes as expected: A race."];
     assert_results(&sandbox, &[&skips.map(|why| ("skipped", why))[..], &[("pass", "")]].concat());
     assert_eq!(sandbox.outcomes(), ["skipped", "skipped", "skipped", "pass"]);
     sandbox.tensorcert(&format!("{RUN} --no-expectations")).exits(1).says("2 failed");
@@ -48,7 +50,10 @@ fn an_unexpected_pass_fails_and_so_does_another_way_of_failing() {
     let sandbox = with_rules(sandbox(), rules);
     sandbox.tensorcert(RUN).exits(1);
     let other = "failed in another way";
-    assert_results(&sandbox, &[("skipped", ""), ("crash", other), ("mismatch", other), ("unexpected-pass", "All wrong")]);
+    assert_results(
+        &sandbox,
+        &[("skipped", ""), ("crash", other), ("mismatch", other), ("unexpected-pass", "All wrong")],
+    );
     assert_eq!(sandbox.outcomes()[3], "failure:unexpected-pass");
 
     let sandbox = with_rules(sandbox, "- {case: '*=sin]', expect: flake, reason: A race.}");
@@ -71,12 +76,17 @@ fn an_update_agrees_with_the_run_and_keeps_comments() {
     let sandbox = with_rules(sandbox(), rules);
     sandbox.tensorcert(&format!("{RUN} --retries 1 --update-expectations")).exits(1).says("2 added, 1 removed");
     let updated = read(sandbox.path(FILE));
-    for kept in ["# Ticket 12.", "# since driver 4", "A coarse table.", "# Mended?", "# perhaps", "b::else", "# The end."] {
+    for kept in
+        ["# Ticket 12.", "# since driver 4", "A coarse table.", "# Mended?", "# perhaps", "b::else", "# The end."]
+    {
         assert!(updated.contains(kept), "{kept:?} is not in:\n{updated}");
     }
     std::fs::remove_file(sandbox.path("tried")).unwrap();
     sandbox.tensorcert(&format!("{RUN} --retries 1 --seed 5 --update-expectations")).exits(0);
-    assert_eq!((sandbox.outcomes(), read(sandbox.path(FILE))), (["skipped", "skipped", "skipped", "pass"].map(String::from).into(), updated));
+    assert_eq!(
+        (sandbox.outcomes(), read(sandbox.path(FILE))),
+        (["skipped", "skipped", "skipped", "pass"].map(String::from).into(), updated)
+    );
 
     sandbox.tensorcert(&format!("{RUN} --expectations new.yaml --update-expectations")).exits(1);
     sandbox.tensorcert(&format!("{RUN} --expectations new.yaml")).exits(0).says("2 passed, 0 failed, 2 skipped");

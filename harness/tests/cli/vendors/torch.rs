@@ -67,8 +67,8 @@ fn what_keeps_a_model_from_the_backend_is_reported() {
 fn a_declared_operator_calls_the_real_one_where_it_is_registered() {
     let sandbox = with_backends(
         "operators:
-- {schema: 'acme::double(Tensor x) -> Tensor', model: return x * 2}
-- {schema: 'acme::halve(Tensor x) -> Tensor', model: return x / 2}
+- {name: acme.double, schema: (Tensor x) -> Tensor, model: return x * 2}
+- {name: acme.halve, schema: (Tensor x) -> Tensor, model: return x / 2}
 cases:
 - {name: registered, inputs: {x: {shape: [3]}}, model: return torch.ops.acme.double(x)}
 - {name: declared, inputs: {x: {shape: [3]}}, model: return torch.ops.acme.halve(x)}",

@@ -92,7 +92,11 @@ def statement(call: Message) -> str:
         schema = getattr(getattr(getattr(torch.ops, namespace), name), overload)._schema
         keywords = {param.name for param in schema.arguments if param.kwarg_only}
         # `None` stands for the default device and layout, which some schemas spell otherwise.
-        given = [f"{key}={arg}" if key in keywords else arg for key, arg in args.items() if key not in keywords or arg != "None"]
+        given = [
+            f"{key}={arg}" if key in keywords else arg
+            for key, arg in args.items()
+            if key not in keywords or arg != "None"
+        ]
         value = f"torch.ops.{call['op']}({', '.join(given)})"
     results = call["results"]
     return f"{expression(results[0] if len(results) == 1 else results)} = {value}" if results else value
