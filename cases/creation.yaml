@@ -42,3 +42,26 @@ cases:
   - name: linspace_between_fractions
     matrix: {dtype: floats}
     model: return torch.linspace(0.1, 2.7, 50, dtype=torch.$dtype), torch.linspace(-1, 1, 21, dtype=torch.$dtype)
+
+  - name: uninitialised_with_strides
+    about: PyTorch promises the sizes, the strides and the dtype.
+    matrix: {dtype: [int8, float16, float32]}
+    model: |
+      x, y = torch.empty_strided((3, 4), (1, 5), dtype=torch.$dtype), torch.empty(2, 3, 4, 5, memory_format=torch.channels_last)
+      return x.fill_(2), y.fill_(1), torch.tensor([*x.stride(), *y.stride()])
+
+  - name: past_one_block
+    matrix: {dtype: [int16, bfloat16, float32]}
+    inputs: {x: {shape: [3, 347], dtype: $dtype}}
+    model: |
+      sized = (torch.ones(1041, dtype=x.dtype), torch.full((1041,), 3, dtype=x.dtype), torch.eye(35, dtype=x.dtype),
+               torch.arange(3, 1044, dtype=x.dtype), torch.linspace(0, 1040, 1041, dtype=x.dtype), x.new_ones(1041), x.new_full((1041,), 3))
+      return sized, torch.ones_like(x), torch.full_like(x, 3), x.clone().fill_(5), torch.zeros_like(x), x.new_zeros(1041), torch.zeros(1041)
+
+  - name: in_another_dtype
+    inputs: {x: {shape: [3]}}
+    model: |
+      kind = torch.int16
+      return (x.new_ones(2, dtype=kind), x.new_zeros(2, dtype=kind), x.new_full((2,), 3, dtype=kind), x.new_empty(2, dtype=kind).zero_(),
+              torch.zeros_like(x, dtype=kind), torch.full_like(x, 3, dtype=kind), torch.empty_like(x, dtype=kind).zero_(),
+              torch.empty(2, dtype=kind).zero_(), aten._to_copy(x, dtype=kind))

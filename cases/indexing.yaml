@@ -6,6 +6,38 @@ x-operands: &operands
   j: {values: [[0], [-1]], dtype: int32}
   rows: {values: [true, false, true, true], dtype: bool}
   mask: {shape: [5, 6], dtype: bool}
+x-reads: &reads
+  ["x.gather(-1, i)", "x.gather(0, i % 19)", "x.index_select(-1, i[0])", "x[:, i[0] - 67]", "x[i[:, :1] % 19, i]", "x.take(i * 9 - 300)",
+   "x.take_along_dim(i, -1)", "x.masked_select(m)", "x[m]"]
+x-writes: &writes
+  ["x.scatter(-1, p.expand_as(i), y)", "x.scatter(1, i[:, :9], 3)", "x.index_copy(-1, p, y)", "x.index_fill(-1, p[::3] - 67, 3)",
+   "x.index_put((p[p < 19] - 19,), y)", "x.put(p * 19 - 600, y[0])", "x.masked_scatter(m, y)", "x.select_scatter(y[:, 0], -1, 5)",
+   "x.slice_scatter(y[:, :20], -1, 3, 62, 3)", "x.diagonal_scatter(y[0, :17], -2, 0, 1)", "x.diagonal_scatter(y[0, :19], -2, 1, 0)"]
+x-accumulations: &accumulations
+  ["x.scatter_add(-1, i, y)", "x.index_add(-1, i[0], y, alpha=2)", "x.index_put((i[:, 0] % 19,), y, accumulate=True)",
+   "x.put(i, y, accumulate=True)", 'x.scatter_reduce(-1, i, y, "sum", include_self=False)', 'x.scatter_reduce(-1, i, y, "prod")',
+   'x.scatter_reduce(-1, i, y, "mean")', 'x.scatter_reduce(0, i % 19, y, "mean", include_self=False)',
+   'x.scatter_reduce(-1, i, y, "amax", include_self=False)', 'x.scatter_reduce(1, i, y, "amin")',
+   'x.index_reduce(-1, i[0], y, "amax", include_self=False)', 'x.index_reduce(1, i[0], y, "mean")']
+x-each: &each
+  inputs:
+    x: &values {shape: [19, 67], dtype: $dtype, fill: $fill}
+    y: *values
+    i: {shape: [19, 67], dtype: int64, range: [0, 67]}
+    p: {shape: [67], dtype: int64, range: [0, 67], fill: distinct}
+    m: {shape: [19, 67], dtype: bool}
+  model: return $call
+x-each-dtype: &each_dtype
+  [[bool, random], [uint8, bits], [int8, bits], [int16, bits], [int32, bits], [int64, bits], [float16, edges],
+   [bfloat16, edges], [float32, edges], [float32, random], [float64, bits], [float64, edges], [complex64, random], [complex128, random]]
+x-strided: &strided
+  inputs:
+    x: &tracked {shape: [19, 67], layout: strided, grad: true}
+    y: *tracked
+    i: {shape: [19, 67], dtype: int64, range: [0, 67], layout: strided}
+    p: {shape: [67], dtype: int64, range: [0, 67], fill: distinct, layout: strided}
+    m: {shape: [19, 67], dtype: bool, layout: strided}
+  model: return $call
 cases:
   - name: subscript
     about: Reads a subscript, then assigns a number, a tensor and a sum to it.
@@ -107,3 +139,66 @@ cases:
       return (x[:count], x.view(count, -1), torch.arange(count), x * x.max().item(), x[x.argmax()], x + float(x[0]),
               torch.zeros(int(n) + 1), x[n[0]:], torch.full((2,), x[1].item()), x.narrow(0, 1, count), x * bool(n),
               x[n:], x.reshape(n * 3), torch.tensor([x[0], x[1]]), torch.tensor([n, 0.5], dtype=torch.half))
+
+  - name: reads
+    <<: *each
+    matrix: {call: *reads, "dtype, fill": *each_dtype}
+
+  - name: writes
+    <<: *each
+    matrix: {call: *writes, "dtype, fill": *each_dtype}
+
+  - name: accumulations
+    <<: *each
+    matrix:
+      call: *accumulations
+      dtype, fill: [[int8, ties], [int32, random], [int64, scales], [float16, ties], [bfloat16, ties], [float32, random],
+                    [float32, negative], [float32, specials], [float64, scales], [float64, specials]]
+
+  - name: strided_reads_with_gradients
+    <<: *strided
+    tags: [smoke]
+    matrix: {call: *reads}
+
+  - name: strided_writes_with_gradients
+    <<: *strided
+    tags: [smoke]
+    matrix: {call: *writes}
+
+  - name: strided_accumulations_with_gradients
+    <<: *strided
+    tags: [smoke]
+    matrix: {call: *accumulations}
+
+  - name: in_place_through_a_view
+    matrix:
+      call: ["scatter_(0, i[:1], y)", "scatter_add_(0, i, y)", 'scatter_reduce_(0, i, y, "amax")', "index_add_(0, i[:, 0], y)",
+             "index_copy_(0, i[0, :1], y[:1])", "index_fill_(0, i[0], 2)", "index_put_((i[0, :1],), y[0])", "masked_scatter_(y > 0, y)",
+             "put_(i[0, :1], y[0, :1])"]
+    inputs: {x: {shape: [5, 14]}, y: {shape: [5, 7]}, i: {shape: [5, 7], dtype: int64, range: [0, 5]}}
+    model: |
+      x[:, ::2].$call
+      return x
+
+  - name: any_one_of_repeated_writes_stays
+    about: PyTorch does not say which, so the model asks only that it is one of them.
+    matrix: {call: ["x.scatter(0, i, y)", "x.index_copy(0, i, y)", "x.index_put((i,), y)"]}
+    inputs: {x: {shape: [7]}, y: {shape: [300], fill: distinct}, i: {shape: [300], dtype: int64, range: [0, 7]}}
+    model: |
+      result = $call
+      return ((result[:, None] == y) & (torch.arange(7)[:, None] == i)).sum(1)
+    expect: {outputs: [{shape: [7], fill: 1}]}
+
+  - name: positions_of_nonzeros
+    matrix: {"dtype, fill": *each_dtype}
+    inputs: {x: {shape: [19, 67], dtype: $dtype, fill: $fill, layout: strided}}
+    model: return x.nonzero(), x.argwhere(), x.nonzero(as_tuple=True)
+
+  - name: membership
+    matrix: {dtype: [uint8, int64, float16, float32], fill: [ties, edges]}
+    inputs: {x: {shape: [19, 67], dtype: $dtype, fill: $fill, layout: strided}}
+    model: return torch.isin(x, x[0, :3]), torch.isin(x, 1, invert=True)
+
+  - name: repeats_by_a_tensor
+    inputs: {x: {shape: [19, 67], layout: strided, grad: true}, n: {shape: [67], dtype: int64, range: [0, 4], layout: strided}}
+    model: return x.repeat_interleave(n, -1), x[0].repeat_interleave(n[:1] + 1), torch.repeat_interleave(n)

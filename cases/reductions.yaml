@@ -1,5 +1,18 @@
 # Reductions and scans.
 version: 1
+x-sums: &sums
+  [x.sum(-1), "x.sum(0, keepdim=True)", x.sum(), "x.nansum(-1, True)", x.mean(-1), "x.mean(0, True)", x.mean(),
+   "x.nanmean(-1, True)", x.cumsum(-1), x.cumsum(0), x.var(-1), "x.var(0, False, True)", "x.var(-1, correction=2)",
+   "x.std(-1, False, True)", "x.std(0, correction=3)", "torch.var_mean(x, -1, False, True)",
+   "torch.std_mean(x, -1, correction=0, keepdim=True)", "x.logsumexp(-1, True)", x.logsumexp(0), x.logcumsumexp(-1),
+   x.norm(dim=-1), "x.norm(1, 0, True)", "x.norm(3, -1)", "x.norm(math.inf, -1)", "torch.linalg.norm(x, 1, -1, True)"]
+x-extremes: &extremes
+  [x.amax(-1), "x.amax(0, True)", "x.amin(-1, True)", x.amin(0), x.max(), x.min(), "x.max(-1, True)", x.max(0),
+   "x.min(-1, True)", x.min(0), "x.aminmax(dim=-1, keepdim=True)", "x.argmax(-1, True)", x.argmax(0), "x.argmin(-1, True)",
+   x.argmin(0), x.cummax(-1), x.cummin(-1)]
+x-each: &each
+  inputs: {x: {shape: [19, 67], dtype: $dtype, fill: $fill}}
+  model: return $call
 cases:
   - name: sums
     matrix: {dtype: all}
@@ -82,3 +95,132 @@ cases:
     model: |
       return (x.sum(0), x.mean(-1, True), x.max(0), x.argmax(), x.var(), x.var(correction=0), x.cumsum(0), x.logsumexp(0),
               x.norm(), x.any(0), x.softmax(0))
+
+  - name: sums_of_floats
+    <<: *each
+    matrix:
+      call: *sums
+      dtype: floats
+      fill: [random, scales, specials, positive, negative, offset]
+      # One NaN would be all of the result.
+      exclude: [{call: [x.sum(), x.mean()], fill: specials}]
+
+  - name: sums_of_integers
+    <<: *each
+    matrix:
+      call: [x.sum(-1), "x.sum(0, keepdim=True)", x.sum(), x.nansum(-1), x.cumsum(-1), x.cumsum(0), x.count_nonzero(-1),
+             "x.sum(-1, dtype=x.dtype)", "x.cumsum(-1, dtype=x.dtype)", x.trace(), x.diff()]
+      dtype: ints
+      fill: [ties, bits, offset]
+
+  - name: sums_of_complex_numbers
+    <<: *each
+    matrix:
+      call: [x.sum(-1), x.mean(0), x.cumsum(-1), x.var(-1), x.std(0), x.norm(dim=-1), x.trace(), "x[:, :5].prod(-1)",
+             "x[:5].cumprod(0)"]
+      dtype: [complex64, complex128]
+      fill: [random, offset]
+
+  - name: extremes_of_floats
+    <<: *each
+    matrix:
+      call: *extremes
+      dtype: floats
+      fill: [random, ties, specials, positive, negative]
+      exclude: [{call: [x.max(), x.min()], fill: specials}]
+
+  - name: extremes_of_integers
+    <<: *each
+    matrix:
+      call: *extremes
+      dtype: [uint8, int8, int32, int64]
+      fill: [bits, negative, offset]
+      exclude: [{call: x.min(), dtype: uint8, fill: bits}]
+
+  - name: extremes_among_subnormals
+    matrix: {call: *extremes, dtype: [float32]}
+    inputs: {x: {shape: [19, 67], dtype: $dtype, range: [-1e-39, 1e-39]}}
+    model: return $call
+
+  - name: short_products
+    matrix:
+      call: [x.prod(-1), "x.prod(1, True)", x.cumprod(-1)]
+      dtype, fill: [[float16, random], [float16, specials], [bfloat16, random], [bfloat16, specials], [float32, scales],
+                    [float32, specials], [float64, scales], [float64, specials], [uint8, bits], [int8, bits], [int32, bits],
+                    [int64, bits]]
+    inputs: {x: {shape: [347, 3], dtype: $dtype, fill: $fill}}
+    model: return $call
+
+  - name: long_products
+    matrix: {call: [x.prod(-1), x.prod(0), x.prod(), x.cumprod(-1)], dtype: [float32, float64]}
+    inputs: {x: {shape: [19, 67], dtype: $dtype, range: [0.9, 1.1], layout: strided, grad: true}}
+    model: return $call
+
+  - name: truth_values
+    about: Most elements are zero, or in the second pair are not.
+    matrix: {dtype: all, fill: [ties, edges]}
+    inputs: {x: {shape: [347, 3], dtype: $dtype, fill: $fill}, keep: {shape: [347, 3], dtype: bool}}
+    model: |
+      few = x.masked_fill(keep, 0)
+      return few.any(-1), few.any((1,), True), x.all(-1, True), few.count_nonzero(-1), few.any(), x.all()
+
+  - name: one_element_decides
+    about: Each row is the same but for one place, so no term may be dropped.
+    matrix: {dtype: [bool, uint8, float32]}
+    inputs: {x: {shape: [67, 67], dtype: $dtype, fill: eye, layout: strided}}
+    model: return x[:40].any(0), x[20:].any(-1), (x[:40] == 0).all(0), x[:, 20:].all(-1), x.count_nonzero(0), x.sum(1)
+
+  - name: in_a_wider_dtype
+    matrix:
+      op: [sum, nansum, mean, nanmean, prod, cumsum, cumprod]
+      dtype, wider: [[float16, float32], [bfloat16, float32], [float32, float64]]
+    inputs: {x: {shape: [19, 67], dtype: $dtype, range: [0.5, 1.5]}}
+    model: return x.$op(-1, dtype=torch.$wider), x.norm(2, -1, dtype=torch.$wider)
+
+  - name: long_enough_to_show_a_narrow_accumulator
+    matrix:
+      call: [x.sum(-1), x.mean(), x.nansum(), "x.cumsum(-1)[:, ::997]", x.var(-1), x.norm(), x.logsumexp(-1), x.mT.sum(0)]
+      dtype: floats
+    inputs: {x: {shape: [2, 20011], dtype: $dtype, range: [0, 1]}}
+    model: return $call
+
+  - name: strided_sums
+    tags: [smoke]
+    matrix: {call: *sums}
+    inputs: {x: {shape: [19, 67], layout: strided}}
+    model: return $call
+
+  - name: strided_extremes
+    tags: [smoke]
+    matrix: {call: *extremes}
+    inputs: {x: {shape: [19, 67], layout: strided}}
+    model: return $call
+
+  - name: sums_at_any_size
+    matrix: {call: *sums}
+    dims: &sizes
+      m: {sizes: [4, 33, 5, 257, 8, 64, 17]}
+      n: {sizes: [4, 5, 31, 32, 33, 255, 1025]}
+    inputs: {x: {shape: [m, n], layout: transposed}}
+    model: return $call
+    expect: {counters: {compiles: 1}}
+
+  - name: extremes_at_any_size
+    matrix: {call: *extremes}
+    dims: *sizes
+    inputs: {x: {shape: [m, n], fill: ties}}
+    model: return $call
+    expect: {counters: {compiles: 1}}
+
+  - name: gradient_of_sums
+    matrix: {call: *sums, dtype: [bfloat16, float32, float64]}
+    inputs: {x: {shape: [7, 19], dtype: $dtype, grad: true}}
+    model: return $call
+
+  - name: gradient_of_extremes
+    matrix:
+      call: [x.amax(-1), "x.amin(0, True)", x.max(), x.min(), x.max(-1), "x.min(0, True)", x.cummax(-1), x.cummin(0)]
+      dtype: [float16, float32]
+      fill: [random, ties]
+    inputs: {x: {shape: [7, 19], dtype: $dtype, fill: $fill, grad: true}}
+    model: return $call

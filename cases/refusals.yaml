@@ -133,3 +133,40 @@ cases:
       rows: {values: [0], dtype: int64}
     model: return table[rows] * 2
     expect: {error: out of bounds}
+
+  - name: windows_and_orders_that_do_not_fit
+    <<: *refused
+    matrix:
+      call, error:
+        - ["F.max_pool2d(x[None], 4)", too small]
+        - ["F.avg_pool2d(x[None], 2, padding=2)", pad should be]
+        - ["F.avg_pool2d(x[None], 2, divisor_override=0)", divisor]
+        - ["F.max_pool2d(x, 2)", tensor]
+        - ["F.adaptive_avg_pool2d(x[None, :0], 2)", non-zero size]
+        - ["F.pad(x, (4, 0), mode='reflect')", should be less than]
+        - ["F.pad(x, (5, 0), mode='circular')", more than once]
+        - ["F.interpolate(x[None], size=0)", greater than 0]
+        - ["F.fold(x[None], (4, 4), (3, 1))", sliding blocks]
+        - ["F.pixel_shuffle(x[:, None], 2)", divisible]
+        - ["x.topk(5)", out of range]
+        - ["x.kthvalue(0)", out of range]
+        - ["x[:0].median(0)", non-zero size]
+        - ["x.cfloat().sort()", complex]
+        - ["x.masked_scatter(x > -9, x[0])", number of ones]
+        - ["x.scatter_reduce(0, i[None, :1], x, 'median')", reduce argument]
+        - ["x.repeat_interleave(i, 0)", negative]
+        - ["F.one_hot(i[:2], 4)", smaller than num_classes]
+        - ["F.embedding_bag(i[None], x)", idx]
+        - ["F.cross_entropy(x, i)", out of bounds]
+        - ["F.nll_loss(x, i[:2] * 0)", batch]
+        - ["F.binary_cross_entropy(x + 9, x * 0)", between 0 and 1]
+        - ["F.huber_loss(x, x, delta=0.0)", non-positive]
+        - ["torch.einsum('ij,jk', x, x)", broadcast]
+        - ["torch.einsum('ij->k', x)", does not appear]
+        - ["torch.einsum('ii', x)", repeated]
+        - ["F.scaled_dot_product_attention(x, x.double(), x)", same dtype]
+        - ["torch.cdist(x, x.T)", columns]
+        - ["torch.fft.rfft(x.cfloat())", real input]
+        - ["torch.fft.fft(x, 0)", data points]
+        - ["torch.randint(3, 3, (2,))", less than]
+        - ["torch.rand(2, dtype=torch.long)", not implemented]

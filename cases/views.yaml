@@ -2,6 +2,11 @@
 version: 1
 x-layouts: &layouts {layout: [contiguous, channels_last, transposed, strided, expanded]}
 x-block: &block {x: {shape: [2, 3, 4, 6], layout: $layout}}
+x-copies: &copies
+  ["torch.cat([x, y], -1)", "torch.stack([x, y], -2)", "torch.hstack([x, y])", "torch.vstack([x, y])", "torch.dstack([x, y])",
+   "torch.column_stack([x[:, 0], y])", x.flip(-1), x.fliplr(), x.flipud(), "x.roll(5, -1)", "x.rot90(3, (1, 0))", "x.repeat(2, 1)",
+   "x.tile(2)", "x.repeat_interleave(2, -1)", x.tril(3), x.triu(-2), "x[0].diag(-2)", "x[:3].diag_embed(1, 0, -1)", x.clone(),
+   x.T.contiguous(), x.T.reshape(-1), "x.clone().copy_(y[0])", "aten.copy(x, y)", "aten._to_copy(x)"]
 cases:
   - name: reshapes
     matrix: *layouts
@@ -89,3 +94,64 @@ cases:
     model: |
       return (x.view(3, 0), x.reshape(-1, 3), x.T.flatten(), x.chunk(2), x.split(2), x.unbind(1), x.flip(0), x.roll(1, 0),
               x.repeat(2, 2), F.pad(x, (1, 1, 1, 1)), x.diagonal(), x.tril(), torch.cat([x, x], 1), x[:, 1])
+
+  - name: copies_keep_every_bit
+    matrix:
+      call: *copies
+      dtype, fill: [[bool, random], [int8, bits], [int32, bits], [int64, bits], [float16, edges], [bfloat16, edges],
+                    [float32, edges], [float64, edges], [complex64, random]]
+    inputs: {x: &operand {shape: [19, 67], dtype: $dtype, fill: $fill}, y: *operand}
+    model: return $call
+
+  - name: strided_copies_with_gradients
+    tags: [smoke]
+    matrix: {call: *copies}
+    inputs: {x: &tracked {shape: [5, 19], layout: strided, grad: true}, y: *tracked}
+    model: return $call
+
+  - name: differences_and_traces
+    matrix: {dtype: floats, fill: [random, specials, offset]}
+    inputs: {x: {shape: [19, 67], dtype: $dtype, fill: $fill, layout: strided, grad: true}}
+    model: return x.diff(), x.diff(1, 0, x[:2], x[5:6]), x.trace(), x.diag(2)
+
+  - name: higher_differences
+    inputs: {x: {shape: [19, 67], dtype: int32}}
+    model: return x.diff(3), x[:2].diff(5, 0), (x > 0).diff(2)
+
+  - name: grids
+    inputs: {a: {shape: [3]}, b: {shape: [4], layout: strided}, c: {shape: []}}
+    model: |
+      return (torch.meshgrid(a, b, c, indexing="ij"), torch.meshgrid(a, b, indexing="xy"), torch.atleast_3d(a),
+              torch.atleast_3d(c), torch.atleast_3d(a[:, None]))
+
+  - name: complex_numbers_as_pairs
+    inputs: {z: {shape: [3, 4], dtype: complex64, layout: strided}, x: {shape: [3, 4, 2]}}
+    model: |
+      torch.view_as_real(z)[1:, :, 0] = 2
+      torch.view_as_complex(x)[0] *= z[0]
+      return torch.view_as_real(z), torch.view_as_complex(x)
+
+  - name: resized
+    about: What growth adds is uninitialised, so only the rest is returned.
+    inputs: {x: {shape: [4, 6]}}
+    model: |
+      smaller, larger, part = x.clone(), x.T.clone(), x[1:]
+      smaller.resize_(3, 5)
+      larger.resize_(5, 7)
+      part.resize_(2, 2).zero_()
+      return smaller, larger.flatten()[:24], torch.tensor(larger.stride())
+
+  - name: facts_as_numbers
+    matrix: {layout: [contiguous, transposed, strided]}
+    inputs: {x: {shape: [4, 6], layout: $layout}}
+    model: |
+      y = x[1:]
+      sizes = aten.sym_size.int(y, -1), aten.sym_stride.int(y, -1), aten.sym_numel(y), aten.sym_storage_offset(y)
+      return torch.tensor([*sizes, int(aten.sym_is_contiguous(y))]), x * aten._local_scalar_dense(y[0, 0])
+
+  - name: core_overloads
+    inputs: {x: {shape: [1, 4, 1, 6], grad: true}}
+    model: |
+      return (aten.squeeze.dims(x, [0, -2]), aten.squeeze.dim(x, -2), aten.split_with_sizes(x, [1, 5], -1), aten.any.dims(x > 1, [1]),
+              aten.var.dim(x, [1]), aten.var.correction(x, [3], correction=0), aten.sum.dim_IntList(x, [1]), aten.fill.Scalar(x, 2),
+              aten.arange.start_step(1, 9, 3), aten.expand(x, [2, 4, 3, 6]), aten.prod.dim_int(x, 1))

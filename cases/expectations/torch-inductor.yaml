@@ -7,5 +7,5 @@ expectations:
     outcome: mismatch
     message: "output 0: * elements are off"
     reason: >-
-      Its vectorized atanh is the logarithm of (1 + x) / (1 - x), which cancels near zero. For 0.00074417930 it gives
-      0.00074420590, which is 455 ULP off. Repro: atanh.
+      Its vectorized atanh is the logarithm of (1 + x) / (1 - x), which cancels near zero. For 1e-4 it gives
+      1.000066e-4, which is 905 ULP off. Repro: atanh.

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 use tensorcert_program::{
-    Argument, Buffer, DType, Fault, FaultKind, HostTensor, Program, RunInputs, Scalar, TensorRef,
+    Argument, Buffer, DType, Fault, FaultKind, HostTensor, Program, RunInputs, Scalar, TensorRef, Variation,
 };
 
 use crate::case::{Case, Input, Selection, Suite, cotangent_pattern};
@@ -106,7 +106,7 @@ impl Drop for Python {
 
 fn evaluate(worker: &mut Worker, program: &Program, inputs: &RunInputs) -> Result<Evaluation, Fault> {
     let request =
-        Request::Evaluate { program: Box::new(program.clone()), inputs: inputs.clone(), memory_limit: usize::MAX };
+        Request::Evaluate { program: Box::new(program.clone()), inputs: inputs.clone(), memory_limit: usize::MAX, variation: Variation::Plain };
     let mut budget = Budget { remaining: Duration::from_secs(300), interrupted: &AtomicBool::new(false) };
     match worker.ask::<Result<Reply, Fault>>(&request, &mut budget).expect("the reference answers")? {
         Reply::Evaluated(evaluation) => Ok(evaluation),
@@ -154,6 +154,7 @@ fn disagreement(case: &Case, dims: &[usize], worker: &mut Worker, python: &mut P
     let run = pattern.into_iter().fold(Placed::new(values.collect(), dims), Placed::with_cotangents).for_reference;
     python.send(&program, &run);
     match (evaluate(worker, &program, &run), python.receive()) {
+        (Ok(eager), _) if !eager.notes.is_empty() => Some(eager.notes.join("; ")),
         (Ok(eager), Ok(theirs)) => {
             let ours = outputs_then_inputs(&eager, &run);
             if ours.len() != theirs.len() {
@@ -171,6 +172,7 @@ fn disagreement(case: &Case, dims: &[usize], worker: &mut Worker, python: &mut P
     }
 }
 
+/// It fails too if a case calls an operator that has no class of accuracy.
 #[test]
 fn python_gives_the_references_results_for_every_stock_case() {
     let mut python = Python::start();

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
-use tensorcert_program::{Fault, HostTensor, Program, Relaxations, RunInputs};
+use tensorcert_program::{Fault, HostTensor, Program, Relaxations, RunInputs, Variation};
 
 const EXECUTABLE: &str = "tensorcert-eager";
 
@@ -15,10 +15,11 @@ pub enum Request {
         program: Box<Program>,
         inputs: RunInputs,
         memory_limit: usize,
+        variation: Variation,
     },
     /// Replays the last evaluation in float64. With a seed and whether to negate its draws, it adds noise.
     Replay(Option<(u64, bool)>, Relaxations),
-    /// Later replays select by these masks.
+    /// Later replays follow these choices, unless they are refused as invalid.
     SelectBy(Vec<HostTensor>),
 }
 
@@ -36,8 +37,22 @@ pub struct Evaluation {
     pub results: Vec<HostTensor>,
     /// The positions of the mutated inputs.
     pub mutated: Vec<usize>,
-    /// The calls that make masks from floats.
+    /// The calls that make masks from floats, or other choices.
     pub mask_calls: Vec<usize>,
+    pub freedom: Freedom,
+    /// For the reports.
+    pub notes: Vec<String>,
+}
+
+/// What a right device's choices may differ in, besides rounding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Freedom {
+    #[default]
+    None,
+    Ties,
+    /// Random numbers, which differ from run to run too.
+    Draws,
 }
 
 impl Evaluation {

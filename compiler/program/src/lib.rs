@@ -16,6 +16,7 @@ mod scalar;
 mod spellings;
 mod suggestion;
 mod tensor;
+mod variation;
 mod vendor;
 
 pub use arithmetic::evaluate_number_call;
@@ -33,3 +34,4 @@ pub use spellings::decomposable;
 pub use suggestion::did_you_mean;
 pub use tensor::{Buffer, HostTensor, TensorRef};
 pub use vendor::{Declaration, DeclarationPart, DeclaredBody, VendorOps};
+pub use variation::Variation;

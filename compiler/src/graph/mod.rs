@@ -24,6 +24,9 @@ pub(crate) use view::{View, ViewStep};
 
 use crate::size::{Size, Symbol};
 
+/// The name of the symbol that has another value in each run, for random numbers. Packages store it.
+pub(crate) const RUN_NUMBER: &str = "the number of the run";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct NodeId(pub usize);
 

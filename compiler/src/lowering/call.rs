@@ -26,6 +26,8 @@ pub(crate) enum Output<'g> {
     /// One result that is a list.
     List(Vec<Output<'g>>),
     Several(Vec<Output<'g>>),
+    /// A result that was not asked for.
+    Nothing,
 }
 
 /// `None` if the operator belongs to another family.
@@ -265,6 +267,26 @@ impl<'a, 'g> Call<'a, 'g> {
 
     pub(crate) fn ints(&self, name: &str) -> Result<Vec<i64>, Fault> {
         self.numbers(name).iter().map(|number| Ok(self.known(name, number)?.integer().unwrap_or(0))).collect()
+    }
+
+    pub(crate) fn floats(&self, name: &str) -> Result<Vec<f64>, Fault> {
+        self.numbers(name).iter().map(|number| Ok(self.known(name, number)?.real())).collect()
+    }
+
+    /// An argument with a value of at least `least` for each spatial dim.
+    pub(crate) fn per_axis(&self, name: &str, spatial: usize, least: i64) -> Result<Vec<i64>, Fault> {
+        let given = if self.has(name) && self.text(name).is_none() { self.ints(name)? } else { vec![0] };
+        let values = if given.len() == 1 { given.repeat(spatial) } else { given };
+        let is_valid = values.len() == spatial && values.iter().all(|value| (least..=i32::MAX.into()).contains(value));
+        require(is_valid, &format!("{name} needs {spatial} values of at least {least}")).map(|()| values)
+    }
+
+    /// Those of a backward operator's results that its `output_mask` asks for.
+    pub(crate) fn masked(&self, results: [Value<'g>; 3]) -> Result<Output<'g>, Fault> {
+        let wanted = self.floats("output_mask")?;
+        require(wanted.len() == results.len(), "output_mask needs three values")?;
+        let result = |(value, wanted): (Value<'g>, f64)| if wanted == 0.0 { Output::Nothing } else { value.into() };
+        Ok(Output::Several(results.into_iter().zip(wanted).map(result).collect()))
     }
 
     /// False where the overload has no such parameter.

@@ -133,6 +133,7 @@ impl<'g> Lowering<'g> {
                 Arg::Tensor(self.memory.add_tensor(tensor))
             }
             Output::View(tensor) => Arg::Tensor(self.memory.add_tensor(tensor.through(Lens::Detach))),
+            Output::Nothing => Arg::None,
             Output::Number(number) => self.memory.add_number(number),
             Output::List(items) | Output::Several(items) => {
                 Arg::List(items.into_iter().map(|item| self.register(item, args)).collect())

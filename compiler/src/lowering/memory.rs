@@ -16,6 +16,9 @@ pub(crate) enum Lens {
     Real,
     Imaginary,
     Conjugate,
+    /// Complex numbers as a last dim of two reals, and the reverse.
+    Pairs,
+    FromPairs,
     Bits(DType),
     /// No gradient flows through it.
     Detach,
@@ -72,6 +75,17 @@ impl Tensor {
     pub(crate) fn through(&self, lens: Lens) -> Tensor {
         let mut tensor = self.clone();
         match lens {
+            Lens::Pairs => {
+                tensor = Tensor { lenses: tensor.lenses, ..self.through(Lens::Real) };
+                tensor.shape.push(2.into());
+                tensor.strides.push(1.into());
+            }
+            Lens::FromPairs => {
+                tensor.dtype = if self.dtype == DType::Float64 { DType::Complex128 } else { DType::Complex64 };
+                tensor.shape.pop();
+                tensor.strides = self.strides[..self.rank() - 1].iter().map(|stride| stride.floor_div(2)).collect();
+                tensor.offset = self.offset.floor_div(2);
+            }
             Lens::Real | Lens::Imaginary => {
                 tensor.dtype = self.dtype.real();
                 tensor.strides = self.strides.iter().map(|stride| stride * 2).collect();
@@ -224,6 +238,8 @@ fn look<'g>(value: Value<'g>, lens: &Lens) -> Value<'g> {
         Lens::Real => value.real(),
         Lens::Imaginary => value.imaginary(),
         Lens::Conjugate => value.conjugate(),
+        Lens::Pairs => Value::stack(&[value.real(), value.imaginary()], value.rank()),
+        Lens::FromPairs => value.select(value.rank() - 1, 0).complex(value.select(value.rank() - 1, 1)),
         Lens::Bits(dtype) => value.bitcast(*dtype),
         Lens::Detach => value.detached(),
     }
@@ -240,6 +256,8 @@ fn written<'g>(base: Value<'g>, lenses: &[Lens], new: Value<'g>) -> Value<'g> {
         Lens::Real => inner.complex(old.imaginary()),
         Lens::Imaginary => old.real().complex(inner),
         Lens::Conjugate => inner.conjugate(),
+        Lens::Pairs => look(inner, &Lens::FromPairs),
+        Lens::FromPairs => look(inner, &Lens::Pairs),
         // Autograd does not see this write.
         Lens::Detach => inner.differentiated_as(|| old),
         Lens::Bits(_) | Lens::Move(_) => inner.bitcast(old.dtype()),

@@ -78,6 +78,7 @@ impl Tracer<'_> {
                 Produced::Number { value, kind }
             }
             Arg::List(ref items) => Produced::List(items.iter().map(|item| self.produced(item)).collect()),
+            Arg::None => Produced::List(Vec::new()),
             _ => unreachable!("the lowering gives tensors, numbers and lists"),
         }
     }

@@ -45,12 +45,21 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
             let scaled = x * parameter("beta");
             x.when(scaled.gt(parameter("threshold")), softplus(scaled) / parameter("beta"))
         })?,
-        "log_sigmoid" => on_floats(op, |x| x.min(0) - (-x.abs()).exp().log1p())?,
+        "log_sigmoid" => on_floats(op, log_sigmoid)?,
         "hardsigmoid" => on_floats(op, |x| limited(x + 3.0, x.like(0), x.like(6)) / 6.0)?,
         "hardswish" => on_floats(op, |x| x * limited(x + 3.0, x.like(0), x.like(6)) / 6.0)?,
         "hardshrink" => on_floats(op, |x| x.unless(x.abs().le(stored("lambd")), 0))?,
         "softshrink" => {
             on_floats(op, |x| (x - stored("lambd").copysign(x)).unless(x.abs().le(stored("lambd")), x * 0.0))?
+        }
+        "prelu" => {
+            let (x, slopes) = (op.input(), op.value("weight"));
+            require(slopes.dtype() == x.dtype() && slopes.rank() <= 1, "the weight must be a vector of the input's dtype")?;
+            let slopes = match x.rank() {
+                0 | 1 => slopes.flatten().with_shape(&[1.into()], "one weight is needed").reshape(&[]),
+                rank => slopes.flatten().upright(1, rank),
+            };
+            on_floats(op, |x| x.when(x.gt(0), x * slopes.widened().expand(&x.shape())))?
         }
         "glu" => {
             let (x, dim) = (op.input(), op.dim("dim", op.input().rank())?);
@@ -71,8 +80,12 @@ fn softplus(x: Value) -> Value {
     x.exp().log1p().with_slope(x, || sigmoid(x))
 }
 
+pub(super) fn log_sigmoid(x: Value) -> Value {
+    x.min(0) - (-x.abs()).exp().log1p()
+}
+
 /// Unlike `clamp`, it has no gradient at the limits themselves.
-fn limited<'g>(x: Value<'g>, low: Value<'g>, high: Value<'g>) -> Value<'g> {
+pub(super) fn limited<'g>(x: Value<'g>, low: Value<'g>, high: Value<'g>) -> Value<'g> {
     x.max(low).min(high).differentiated_as(|| x.unless(x.le(low) | x.ge(high), 0))
 }
 

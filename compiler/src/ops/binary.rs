@@ -1,9 +1,11 @@
 //! Elementwise functions of several tensors or numbers: arithmetic, comparison, bits and selection.
 
+use std::f64::consts::LOG2_E;
+
 use tensorcert_program::{DType, Fault, Kind, Scalar};
 
 use super::unary::is_infinite;
-use crate::graph::{BinaryOp, Value};
+use crate::graph::{BinaryOp, UnaryOp, Value};
 use crate::lowering::promotion::{computed_in, floating};
 use crate::lowering::{Call, Lowered, require};
 
@@ -18,10 +20,19 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
         "hypot" => real_function(op, |a, b| a.hypot(b))?,
         "copysign" => real_function(op, |a, b| a.copysign(b))?,
         "xlogy" => real_function(op, |a, b| (a * b.log()).unless(a.eq(0) & !b.is_nan(), 0))?,
-        "logaddexp" if op.result_type(BOTH).is_complex() => op.unsupported("for complex numbers")?,
-        "logaddexp" => {
-            real_function(op, |a, b| (a.max(b) + (-(a - b).abs()).exp().log1p()).unless(is_infinite(a) & a.eq(b), a))?
+        "logaddexp" | "logaddexp2" if op.result_type(BOTH).is_complex() => op.unsupported("for complex numbers")?,
+        "logaddexp" => real_function(op, log_add_exp)?,
+        "logaddexp2" => real_function(op, |a, b| {
+            let excess = (-(a - b).abs()).unary(UnaryOp::Exp2).log1p() * LOG2_E;
+            (a.max(b) + excess).unless(is_infinite(a) & a.eq(b), a)
+        })?,
+        "heaviside" => {
+            let (x, at_zero) = (op.input(), op.value("values"));
+            op.require_dtype(x.dtype(), !x.dtype().is_complex() && x.dtype() == at_zero.dtype())?;
+            at_zero.when(x.eq(0), x.gt(0).cast(x.dtype()))
         }
+        "isclose" => is_close(op)?,
+        "nextafter" => next_after(op)?,
         "maximum" => ordered(op, |a, b| a.max(b))?,
         "minimum" => ordered(op, |a, b| a.min(b))?,
         "max" if op.has("other") => ordered(op, |a, b| a.max(b))?,
@@ -103,11 +114,40 @@ fn add<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
     }))
 }
 
+pub(super) fn log_add_exp<'g>(a: Value<'g>, b: Value<'g>) -> Value<'g> {
+    (a.max(b) + (-(a - b).abs()).exp().log1p()).unless(is_infinite(a) & a.eq(b), a)
+}
+
+/// Each step rounds to the operands' dtype, as eager's do.
+fn is_close<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
+    let (a, b) = (op.input(), op.value("other"));
+    require(a.dtype() == b.dtype(), "the dtypes did not match")?;
+    require(op.float("rtol")? >= 0.0 && op.float("atol")? >= 0.0, "rtol and atol must be at least zero")?;
+    let dtype = floating(a.dtype());
+    let rounded = |x: Value<'g>| if dtype.is_half() { x.cast(dtype).widened() } else { x };
+    let [x, y] = [a, b].map(|x| x.cast(dtype).widened());
+    let allowed = rounded(rounded(y * op.float("rtol")?).abs() + dtype.round(op.float("atol")?));
+    let error = rounded(x - y).abs();
+    let close = a.eq(b) | (error.is_finite() & error.le(allowed));
+    Ok(if op.flag("equal_nan")? { close | (a.is_nan() & b.is_nan()) } else { close })
+}
+
+/// Neighbouring floats of one sign have neighbouring bits.
+fn next_after<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
+    let dtype = op.result_type(BOTH);
+    op.require_dtype(dtype, dtype.is_float())?;
+    let [from, to] = ["self", "other"].map(|name| op.converted(name, dtype));
+    let bits = from.bitcast([DType::Int16, DType::Int32, DType::Int64][dtype.bytes() / 4]);
+    let next = (bits + bits.like(1).when(from.lt(to) ^ from.lt(0), -1)).bitcast(dtype);
+    let least = from.like(dtype.smallest_subnormal()).when(to.gt(0), -dtype.smallest_subnormal());
+    Ok(next.unless(from.eq(0), least).unless(from.eq(to), to).unless(from.is_nan() | to.is_nan(), f64::NAN))
+}
+
 fn real_function<'g>(
     op: &Call<'_, 'g>,
     function: impl Fn(Value<'g>, Value<'g>) -> Value<'g>,
 ) -> Result<Value<'g>, Fault> {
-    let takes_integers = !matches!(op.name, "hypot" | "logaddexp");
+    let takes_integers = !matches!(op.name, "hypot" | "logaddexp" | "logaddexp2");
     let dtype = if takes_integers { floating(op.result_type(BOTH)) } else { op.result_type(BOTH) };
     op.require_dtype(dtype, dtype.is_float()).map(|()| arithmetic(op, dtype, function))
 }

@@ -11,6 +11,7 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         "conv1d" | "conv_transpose1d" => 1,
         "conv2d" | "conv_transpose2d" => 2,
         "conv3d" | "conv_transpose3d" => 3,
+        "convolution_backward" => return backward(op).map(Some),
         "convolution" => op.value("weight").rank().max(3) - 2,
         _ => return Ok(None),
     };
@@ -37,12 +38,18 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     Ok(Some(Output::Fresh(result, keeps_format.then(|| strides::channels_last(&result.shape())))))
 }
 
-/// An argument with a value of at least `least` for each spatial dim.
-fn per_axis(op: &Call, name: &str, spatial: usize, least: i64) -> Result<Vec<i64>, Fault> {
-    let given = if op.has(name) && op.text(name).is_none() { op.ints(name)? } else { vec![0] };
-    let values = if given.len() == 1 { given.repeat(spatial) } else { given };
-    let is_valid = values.len() == spatial && values.iter().all(|value| (least..=i32::MAX.into()).contains(value));
-    require(is_valid, &format!("{name} needs {spatial} values of at least {least}")).map(|()| values)
+/// The gradients of the input, the weight and the bias, as far as `output_mask` asks for them.
+fn backward<'g>(op: &Call<'_, 'g>) -> Result<Output<'g>, Fault> {
+    let (x, weight, dtype) = (op.value("input").widened(), op.value("weight").widened(), op.input().dtype());
+    op.require_dtype(dtype, dtype.is_float() && op.operands().iter().all(|operand| operand.dtype == dtype))?;
+    require(x.rank() >= 3 && weight.rank() == x.rank(), "the input or weight has the wrong number of dimensions")?;
+    let forward = convolve(op, x, weight)?;
+    let gradient = op.input().widened().with_shape(&forward.shape(), "grad_output does not have the output's shape");
+    let (Primitive::Conv { groups, axes }, filters) = (forward.op(), forward.input(1)) else { unreachable!("a convolution") };
+    let of_filters = gradient.by_conv_weight(x, filters, &groups, &axes);
+    let of_weight = if op.flag("transposed")? { of_filters.filters_reversed(&groups) } else { of_filters };
+    let of_bias = gradient.sum(&x.dims().into_iter().filter(|&dim| dim != 1).collect::<Vec<_>>()).flatten();
+    op.masked([gradient.by_conv_input(x, filters, &groups, &axes), of_weight, of_bias].map(|y| y.cast(dtype)))
 }
 
 fn convolve<'g>(op: &Call<'_, 'g>, x: Value<'g>, weight: Value<'g>) -> Result<Value<'g>, Fault> {
@@ -54,8 +61,8 @@ fn convolve<'g>(op: &Call<'_, 'g>, x: Value<'g>, weight: Value<'g>) -> Result<Va
     builder.take_fault()?;
     let weight = if is_transposed { weight.filters_reversed(&groups) } else { weight };
     builder.require_equal(&x.size(1), &(weight.size(1) * &groups), "the input has the wrong number of channels");
-    let [stride, dilation] = ["stride", "dilation"].map(|name| per_axis(op, name, spatial, 1));
-    let [padding, extra] = ["padding", "output_padding"].map(|name| per_axis(op, name, spatial, 0));
+    let [stride, dilation] = ["stride", "dilation"].map(|name| op.per_axis(name, spatial, 1));
+    let [padding, extra] = ["padding", "output_padding"].map(|name| op.per_axis(name, spatial, 0));
     let (mut shape, mut axes) = (vec![x.size(0), weight.size(0)], Vec::new());
     for (dim, (((stride, dilation), padding), extra)) in
         (2..).zip(stride?.into_iter().zip(dilation?).zip(padding?).zip(extra?))

@@ -2,7 +2,8 @@
 
 use tensorcert_program::Fault;
 
-use crate::graph::Value;
+use super::views::narrow;
+use crate::graph::{Value, View};
 use crate::lowering::{Call, Lowered, Output, Tensor, require, strides};
 use crate::size::Size;
 
@@ -29,14 +30,28 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             like_input(value.expand(&op.input().shape()))
         }
         "zero" => like_input(op.input().like(0)),
-        "dropout" => {
-            require((0.0..=1.0).contains(&op.float("p")?), "the dropout probability has to be between 0 and 1")?;
-            let drops = op.flag("train")? && op.float("p")? != 0.0;
-            if drops { op.unsupported("in training") } else { Ok(op.tensor(op.param(0)).into()) }
-        }
+        "resize" if op.is_in_place() => resized(op).map(Output::from),
         _ => return Ok(None),
     }
     .map(Some)
+}
+
+/// It keeps its storage and offset. One that grows past its storage moves to another, whose new elements are zero.
+fn resized(op: &Call) -> Result<Tensor, Fault> {
+    let (x, shape) = (op.tensor("self"), op.shape("size"));
+    if x.shape == shape {
+        return Ok(x);
+    }
+    if op.memory_format().is_some() {
+        return op.unsupported("with a memory format");
+    }
+    let (storage, count) = (op.storage_of(&x)?, Size::product(&shape));
+    let room = &storage.shape[0] - &x.offset;
+    if count.is_at_most(&room) {
+        return Ok(narrow(&storage, 0, x.offset, count).viewed(View::Reshape, shape.clone(), strides::contiguous(&shape)));
+    }
+    let kept = op.read(&storage).pad(&[-&x.offset], &[count], op.builder.full(0, x.dtype, &[]));
+    Ok(op.fresh(kept.reshape(&shape)))
 }
 
 /// The strides of a copy of `x`, in the memory format that the call asks for.

@@ -22,6 +22,11 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             let x = op.tensor("self");
             return Ok(Some(Output::Fresh(filled(op, dtype_or(x.dtype), &x.shape)?, Some(strides_like(op, &x)?))));
         }
+        "empty_strided" => {
+            let (shape, strides) = (op.shape("size"), op.shape("stride"));
+            require(shape.len() == strides.len(), "each size needs a stride")?;
+            return Ok(Some(Output::Fresh(filled(op, dtype_or(DType::Float32), &shape)?, Some(strides))));
+        }
         "scalar_tensor" => op.filling("s", dtype_or(DType::Float32), &[])?,
         "tensor" => literal(op, dtype_or(DType::Float32)),
         "eye" => {

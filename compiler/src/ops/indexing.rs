@@ -16,8 +16,7 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         }
         "index_select" => {
             let (x, dim) = (with_rank(op.input(), 1), op.dim("dim", op.input().rank())?);
-            let selected =
-                x.move_dim(dim, 0).gather(&[list_index(op, &x.size(dim), Negative::Refused)?]).move_dim(0, dim);
+            let selected = x.slices_at(dim, list_index(op, &x.size(dim), Negative::Refused)?);
             if op.input().rank() == 0 {
                 selected.with_shape(&[Size::of(1)], "one index is needed").reshape(&[])
             } else {
@@ -25,26 +24,23 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             }
             .into()
         }
-        "embedding" => {
-            let weight = op.value("weight");
-            require(weight.rank() == 2, "'weight' must be 2-D")?;
-            let index = checked_index(op.value("indices"), &weight.size(0), Negative::Refused)?;
-            let (rows, padding) = (weight.gather(&[index]), op.converted("padding_idx", DType::Int64));
-            let scales_by_frequency = op.flag("scale_grad_by_freq")?;
-            let counted = || {
-                let uses = weight.select(1, 0).widened().like(0).scatter(
-                    &[index],
-                    op.builder.full(1, weight.widened().dtype(), &[]),
-                    Some(Combine::Sum),
-                );
-                let share = if scales_by_frequency {
-                    rows.widened() / uses.gather(&[index]).unsqueeze(index.rank())
-                } else {
-                    rows
-                };
-                share.unless(index.eq(padding).unsqueeze(index.rank()), 0)
-            };
-            rows.differentiated_as(counted).into()
+        "take_along_dim" => {
+            require(op.value("indices").dtype() == DType::Int64, "the indices must be int64")?;
+            let [x, index] = [op.input(), op.value("indices")].map(|x| if op.has("dim") { x } else { x.flatten() });
+            require(x.rank() == index.rank() && x.rank() > 0, "the indices must have as many dimensions as the input")?;
+            let dim = if op.has("dim") { op.dim("dim", x.rank())? } else { 0 };
+            let mut shape = op.builder.broadcast_shapes(&x.shape_with(dim, 1), &index.shape());
+            let index = checked_index(index, &x.size(dim), Negative::FromEnd)?.expand(&shape);
+            shape[dim] = x.size(dim);
+            x.expand(&shape).along(dim, index).into()
+        }
+        "isin" => {
+            let names = [op.param(0), op.param(1)];
+            let dtype = op.result_type(&names);
+            op.require_dtype(dtype, !dtype.is_complex() && dtype != DType::Bool)?;
+            let [x, members] = names.map(|name| op.converted(name, dtype));
+            let found = x.unsqueeze(x.rank()).eq(members.flatten()).reduce(Combine::Max, &[x.rank()]).squeeze(&[x.rank()]);
+            if op.flag("invert")? { !found } else { found }.into()
         }
         "gather" if op.value("index").element_count().is(0) => {
             op.builder.full(0, op.input().dtype(), &op.value("index").shape()).into()

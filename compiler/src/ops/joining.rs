@@ -3,7 +3,8 @@
 use tensorcert_program::{DType, Fault};
 
 use super::copies::strides_like;
-use crate::graph::Value;
+use super::sorting::run_numbers;
+use crate::graph::{Combine, Value};
 use crate::lowering::promotion::promote;
 use crate::lowering::{Call, Lowered, Output, require, strides, wrap_dim};
 use crate::size::Size;
@@ -27,6 +28,19 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             cat(parts, dim)?.into()
         }
         "vstack" => cat(promoted(op)?.into_iter().map(|part| with_rank(part, 2)).collect(), 0)?.into(),
+        "column_stack" => {
+            let column = |part: Value<'g>| if part.rank() < 2 { part.flatten().unsqueeze(1) } else { part };
+            cat(promoted(op)?.into_iter().map(column).collect(), 1)?.into()
+        }
+        "dstack" => {
+            let layer = |part: Value<'g>| if part.rank() < 3 { with_rank(part, 2).unsqueeze(2) } else { part };
+            cat(promoted(op)?.into_iter().map(layer).collect(), 2)?.into()
+        }
+        "fliplr" | "flipud" => {
+            let dim = usize::from(op.name == "fliplr");
+            require(dim < op.input().rank(), "the input has too few dimensions")?;
+            Output::Fresh(op.input().flip(dim), Some(strides_like(op, &op.tensor("self"))?))
+        }
         "flip" => {
             let x = op.input();
             let flipped = op.dims("dims", x.rank())?.into_iter().filter(|&dim| dim < x.rank()).fold(x, Value::flip);
@@ -39,23 +53,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             repeat(op.input(), op.shape("repeats")).into()
         }
         "tile" => repeat(op.input(), op.shape("dims")).into(),
-        "repeat_interleave" if op.overload == "self_int" => {
-            let (x, count) = (
-                if op.has("dim") { with_rank(op.input(), 1) } else { op.input().flatten() },
-                op.shape("repeats").remove(0),
-            );
-            let dim = if op.has("dim") { op.dim("dim", x.rank())? } else { 0 };
-            let spread = x.unsqueeze(dim + 1);
-            spread.expand(&spread.shape_with(dim + 1, &count)).reshape(&x.shape_with(dim, x.size(dim) * count)).into()
-        }
-        "constant_pad_nd" | "pad" => op.in_input_format(pad(op)?),
-        "tril" | "triu" => {
-            let x = op.input();
-            require(x.rank() >= 2, "the input tensor must have at least 2 dimensions")?;
-            let [row, column] = [2, 1].map(|back| op.builder.indices_along(&x.shape(), x.rank() - back));
-            let diagonal = op.converted("diagonal", DType::Int64);
-            x.when(if op.name == "tril" { (column - row).le(diagonal) } else { (column - row).ge(diagonal) }, 0).into()
-        }
+        "repeat_interleave" => repeat_interleave(op)?.into(),
+        "diff" => diff(op)?.into(),
         _ => return Ok(None),
     }))
 }
@@ -104,21 +103,41 @@ fn repeat(x: Value, counts: Vec<Size>) -> Value {
     })
 }
 
-fn pad<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
-    let (x, amounts) = (op.input(), op.sizes("pad"));
-    if op.text("mode").is_some_and(|mode| mode != "constant") {
-        return op.unsupported("in this mode");
+/// Each slice along `dim`, `count` times in a row.
+pub(super) fn each_repeated(x: Value, dim: usize, count: Size) -> Value {
+    let spread = x.unsqueeze(dim + 1);
+    spread.expand(&spread.shape_with(dim + 1, &count)).reshape(&x.shape_with(dim, x.size(dim) * count))
+}
+
+fn repeat_interleave<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
+    let x = match (op.has("self"), op.has("dim")) {
+        (false, _) => op.builder.iota(&op.input().element_count()).cast(op.input().dtype()),
+        (_, false) => op.input().flatten(),
+        _ => with_rank(op.input(), 1),
+    };
+    let dim = if op.has("dim") { op.dim("dim", x.rank())? } else { 0 };
+    if !op.is_tensor("repeats") {
+        return Ok(each_repeated(x, dim, op.shape("repeats").remove(0)));
     }
-    require(
-        amounts.len() % 2 == 0 && amounts.len() <= 2 * x.rank(),
-        "padding must give two amounts for each padded dim",
-    )?;
-    let (mut before, mut shape) = (vec![Size::of(0); x.rank()], x.shape());
-    for (dim, pair) in (0..x.rank()).rev().zip(amounts.chunks(2)) {
-        let kept = &shape[dim] + pair[0].smaller(0) + pair[1].smaller(0);
-        op.builder.require_at_most(0, kept, "negative padding removes more than there is");
-        (before[dim], shape[dim]) = (pair[0].clone(), &shape[dim] + &pair[0] + &pair[1]);
+    let counts = op.value("repeats");
+    op.require_dtype(counts.dtype(), matches!(counts.dtype(), DType::Int32 | DType::Int64))?;
+    let counts = counts.cast(DType::Int64).expand(&[x.size(dim)]);
+    counts.ge(0).assert("repeats can not be negative");
+    let sum = counts.max(0).sum(&[0]).reshape(&[]);
+    let total = if op.has("output_size") { op.shape("output_size").remove(0) } else { sum.read_size(0, i64::MAX) };
+    sum.eq(sum.number(&total)).assert("output_size is not the sum of the repeats");
+    Ok(x.slices_at(dim, run_numbers(counts.scan(Combine::Sum, 0), &total)))
+}
+
+fn diff<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
+    require(op.input().rank() > 0 && op.int("n")? >= 0, "diff expects a dimension, and an order of at least 0")?;
+    let (dim, names) = (op.dim("dim", op.input().rank())?, ["prepend", "self", "append"]);
+    let parts = names.iter().filter(|&&name| op.has(name) && (name == "self" || op.int("n") != Ok(0)));
+    let mut x = cat(parts.map(|name| op.converted(name, op.result_type(&names))).collect(), dim as i64)?;
+    for _ in 0..i128::from(op.int("n")?).min(x.size(dim).bounds().1) {
+        let length = (x.size(dim) - 1).larger(0);
+        let [earlier, later] = [Size::of(0), x.size(dim).smaller(1)].map(|start| x.widened().narrow(dim, start, &length));
+        x = if x.dtype() == DType::Bool { later ^ earlier } else { (later - earlier).cast(x.dtype()) };
     }
-    let fill = if op.has("value") { op.element("value", x.dtype())? } else { op.builder.full(0, x.dtype(), &[]) };
-    Ok(x.pad(&before, &shape, fill))
+    Ok(x)
 }

@@ -16,7 +16,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         "bmm" => (0, Some((3, 3))),
         "addmv" => (1, Some((2, 1))),
         "addmm" => (1, Some((2, 2))),
-        "baddbmm" => (1, Some((3, 3))),
+        "addr" => (1, Some((1, 1))),
+        "baddbmm" | "addbmm" => (1, Some((3, 3))),
         "outer" => {
             let dtype = op.result_type(&["self", "vec2"]);
             let [a, b] = ["self", "vec2"].map(|name| op.operand(name, dtype));
@@ -48,7 +49,12 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             op.optional("bias").map_or(product, |bias| product + bias.widened().expand(&product.shape()))
         }
         _ if first == 1 => {
-            let scaled = product(a, b)? * op.operand("alpha", dtype);
+            let product = match op.name {
+                "addr" => a.widened().unsqueeze(1) * b.widened(),
+                "addbmm" => product(a, b)?.sum(&[0]).squeeze(&[0]),
+                _ => product(a, b)?,
+            };
+            let scaled = product * op.operand("alpha", dtype);
             let addend = op.input().widened().expand(&scaled.shape());
             // With a beta of 0 the addend is not read, so its NaNs do not spread.
             let ignores_addend = op.number("beta").known().is_some_and(|beta| !beta.is_nonzero());

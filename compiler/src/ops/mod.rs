@@ -4,23 +4,37 @@
 //! form only, and knows nothing of targets.
 
 mod activations;
+mod attention;
 mod binary;
 mod convolution;
 mod copies;
 mod creation;
+mod distances;
 pub(crate) mod division;
+mod einsum;
+mod embeddings;
+mod fourier;
 mod indexing;
 mod joining;
 mod linalg;
+mod losses;
 mod matmul;
+mod matrices;
 mod metadata;
 mod norms;
+mod padding;
+mod patches;
+mod pooling;
 pub(crate) mod power;
+mod random;
 mod reductions;
+mod resampling;
 mod scattering;
+mod sorting;
 mod splitting;
 mod unary;
 mod views;
+mod windows;
 
 use crate::graph::Value;
 use crate::lowering::{Call, Lowered, Output, strides};
@@ -45,6 +59,19 @@ const FAMILIES: &[Family] = &[
     matmul::lower,
     convolution::lower,
     linalg::lower,
+    matrices::lower,
+    einsum::lower,
+    attention::lower,
+    padding::lower,
+    patches::lower,
+    pooling::lower,
+    resampling::lower,
+    embeddings::lower,
+    sorting::lower,
+    distances::lower,
+    losses::lower,
+    fourier::lower,
+    random::lower,
 ];
 
 pub(crate) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {

@@ -1,6 +1,6 @@
-//! Softmax and the normalization layers.
+//! Softmax and the normalization layers, with their backward operators.
 
-use tensorcert_program::Fault;
+use tensorcert_program::{DType, Fault};
 
 use super::reductions::moments;
 use super::unary::rsqrt;
@@ -9,63 +9,107 @@ use crate::lowering::promotion::computed_in;
 use crate::lowering::{Call, Lowered, Output, Tensor, require};
 use crate::size::Size;
 
+/// The result, and for a `native_` operator the mean and the reciprocal of the standard deviation.
+type Normalized<'g> = Result<Vec<Value<'g>>, Fault>;
+
 pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     let lower = match op.name {
-        "softmax" | "_softmax" | "log_softmax" | "_log_softmax" => softmax,
-        "layer_norm" | "rms_norm" => over_last_dims,
-        "group_norm" => group_norm,
-        "batch_norm" => batch_norm,
+        "native_layer_norm_backward" | "native_group_norm_backward" => return backward(op).map(Some),
+        "softmax" | "_softmax" | "log_softmax" | "_log_softmax" | "_safe_softmax" => along_a_dim,
+        "layer_norm" | "native_layer_norm" | "rms_norm" => over_last_dims,
+        "group_norm" | "native_group_norm" => group_norm,
+        "batch_norm" | "native_batch_norm" | "instance_norm" => batch_norm,
+        "_native_batch_norm_legit" | "_native_batch_norm_legit_no_training" => batch_norm,
         _ => return Ok(None),
     };
     let dtype = op.dtype().unwrap_or(op.input().dtype());
     op.require_dtype(dtype, dtype.is_float())?;
     let fits = |parameter: &Tensor| op.name == "rms_norm" || [dtype, computed_in(dtype)].contains(&parameter.dtype);
     require(op.operands()[1..].iter().all(fits), "a parameter has a dtype that does not go with the input's")?;
-    let result = lower(op, op.input().cast(dtype).widened())?.cast(dtype);
-    let keeps_format = matches!(op.name, "group_norm" | "batch_norm" | "rms_norm");
-    Ok(Some(if keeps_format { op.in_input_format(result) } else { result.into() }))
+    let results = lower(op, op.input().cast(dtype).widened())?;
+    let keeps_format = ["group_norm", "batch_norm", "rms_norm"].iter().any(|name| op.name.contains(name));
+    let result = if keeps_format { op.in_input_format(results[0].cast(dtype)) } else { results[0].cast(dtype).into() };
+    let statistics = results[1..].iter().map(|statistic| statistic.detached().cast(parameters_dtype(op)).into());
+    Ok(Some(match op.name.contains("native") {
+        true => Output::Several([result].into_iter().chain(statistics).collect()),
+        false => result,
+    }))
 }
 
-fn softmax<'g>(op: &Call<'_, 'g>, x: Value<'g>) -> Result<Value<'g>, Fault> {
-    let dims = [op.dim("dim", x.rank())?];
-    let shifted = x - x.reduce(Combine::Max, &dims).detached();
-    let total = shifted.exp().sum(&dims);
-    Ok(if op.name.contains("log") { shifted - total.log() } else { shifted.exp() / total })
+/// float32 parameters may go with a half input.
+fn parameters_dtype(op: &Call) -> DType {
+    op.operands().last().expect("an input").dtype
 }
 
-/// Scales and shifts by the arguments `weight` and `bias`, which have `shape` and are laid out as `aligned`.
-fn affine<'g>(op: &Call<'_, 'g>, x: Value<'g>, shape: &[Size], aligned: &[Size]) -> Value<'g> {
-    let parameter = |name| {
-        op.optional(name).map(|p| p.cast(x.dtype()).with_shape(shape, "a parameter does not fit").reshape(aligned))
+fn below_the_peak(x: Value, dim: usize) -> Value {
+    x - x.reduce(Combine::Max, &[dim]).detached()
+}
+
+fn softmax(x: Value, dim: usize) -> Value {
+    let powers = below_the_peak(x, dim).exp();
+    powers / powers.sum(&[dim])
+}
+
+pub(super) fn log_softmax(x: Value, dim: usize) -> Value {
+    below_the_peak(x, dim) - below_the_peak(x, dim).exp().sum(&[dim]).log()
+}
+
+/// A row that is -inf throughout gives zeros.
+pub(super) fn safe_softmax(x: Value, dim: usize) -> Value {
+    let is_hidden = x.reduce(Combine::Max, &[dim]).eq(f64::NEG_INFINITY);
+    softmax(x.unless(is_hidden, 0), dim).unless(is_hidden, 0)
+}
+
+fn along_a_dim<'g>(op: &Call<'_, 'g>, x: Value<'g>) -> Normalized<'g> {
+    let function = match op.name {
+        "_safe_softmax" => safe_softmax,
+        "log_softmax" | "_log_softmax" => log_softmax,
+        _ => softmax,
     };
-    let scaled = parameter("weight").map_or(x, |weight| x * weight);
-    parameter("bias").map_or(scaled, |bias| scaled + bias)
+    Ok(vec![function(x, op.dim("dim", x.rank())?)])
 }
 
-fn standardized<'g>(x: Value<'g>, dims: &[usize], epsilon: Value<'g>) -> Value<'g> {
+/// An argument that has `shape`, laid out as `aligned`.
+fn parameter<'g>(op: &Call<'_, 'g>, name: &str, dtype: DType, shape: &[Size], aligned: &[Size]) -> Option<Value<'g>> {
+    op.optional(name).map(|given| given.cast(dtype).with_shape(shape, "a parameter does not fit").reshape(aligned))
+}
+
+/// Scales and shifts by the arguments `weight` and `bias`.
+fn affine<'g>(op: &Call<'_, 'g>, x: Value<'g>, shape: &[Size], aligned: &[Size]) -> Value<'g> {
+    let scaled = parameter(op, "weight", x.dtype(), shape, aligned).map_or(x, |weight| x * weight);
+    parameter(op, "bias", x.dtype(), shape, aligned).map_or(scaled, |bias| scaled + bias)
+}
+
+/// With the mean, and the reciprocal of the standard deviation.
+fn standardized<'g>(x: Value<'g>, dims: &[usize], epsilon: Value<'g>) -> [Value<'g>; 3] {
     let (mean, squares) = moments(x, dims);
-    (x - mean) * rsqrt(squares / x.number(&x.count(dims)) + epsilon)
+    let centred = x - mean;
+    let scale = rsqrt(squares / x.number(&x.count(dims)) + epsilon);
+    [centred * scale, mean, scale]
 }
 
-fn over_last_dims<'g>(op: &Call<'_, 'g>, x: Value<'g>) -> Result<Value<'g>, Fault> {
+fn last_dims(op: &Call, x: Value) -> Result<Vec<usize>, Fault> {
     let shape = op.sizes("normalized_shape");
     require((1..=x.rank()).contains(&shape.len()), "normalized_shape must name the input's last dims")?;
-    let first = x.rank() - shape.len();
-    x.shape()[first..]
-        .iter()
-        .zip(&shape)
-        .for_each(|(a, b)| op.builder.require_equal(a, b, "normalized_shape does not fit"));
-    let dims: Vec<usize> = (first..x.rank()).collect();
+    let dims: Vec<usize> = (x.rank() - shape.len()..x.rank()).collect();
+    for (&dim, size) in dims.iter().zip(&shape) {
+        op.builder.require_equal(&x.size(dim), size, "normalized_shape does not fit");
+    }
+    Ok(dims)
+}
+
+fn over_last_dims<'g>(op: &Call<'_, 'g>, x: Value<'g>) -> Normalized<'g> {
+    let (dims, shape) = (last_dims(op, x)?, op.sizes("normalized_shape"));
     let epsilon = if op.has("eps") {
         op.converted("eps", x.dtype())
     } else {
         op.builder.full(x.dtype().epsilon(), x.dtype(), &[])
     };
-    let normalized = match op.name {
-        "rms_norm" => x * rsqrt((x * x).mean(&dims) + epsilon),
-        _ => standardized(x, &dims, epsilon),
-    };
-    Ok(affine(op, normalized, &shape, &shape))
+    if op.name == "rms_norm" {
+        return Ok(vec![affine(op, x * rsqrt((x * x).mean(&dims) + epsilon), &shape, &shape)]);
+    }
+    let [normalized, mean, scale] = standardized(x, &dims, epsilon);
+    Ok(vec![affine(op, normalized, &shape, &shape), mean, scale])
 }
 
 /// The shape of a tensor with one value for each channel of `x`.
@@ -74,34 +118,64 @@ fn per_channel(x: Value) -> Result<Vec<Size>, Fault> {
     Ok((0..x.rank()).map(|dim| if dim == 1 { x.size(1) } else { Size::of(1) }).collect())
 }
 
-fn group_norm<'g>(op: &Call<'_, 'g>, x: Value<'g>) -> Result<Value<'g>, Fault> {
-    let (aligned, groups) = (per_channel(x)?, op.int("num_groups")?);
+/// As `[batch, groups, elements]`.
+fn grouped<'g>(op: &Call<'_, 'g>, x: Value<'g>) -> Result<Value<'g>, Fault> {
+    let groups = op.int(if op.has("group") { "group" } else { "num_groups" })?;
     require(groups > 0, "num_groups must be greater than 0")?;
     op.builder.require_equal(&x.size(1).modulo(groups), &Size::of(0), "the channels must be divisible by num_groups");
-    let grouped = x.reshape(&[x.size(0), groups.into(), x.size(1).floor_div(groups) * Size::product(&x.shape()[2..])]);
-    let normalized = standardized(grouped, &[2], op.converted("eps", x.dtype())).reshape(&x.shape());
-    Ok(affine(op, normalized, &aligned[1..2], &aligned))
+    Ok(x.reshape(&[x.size(0), groups.into(), x.size(1).floor_div(groups) * Size::product(&x.shape()[2..])]))
 }
 
-fn batch_norm<'g>(op: &Call<'_, 'g>, x: Value<'g>) -> Result<Value<'g>, Fault> {
+fn group_norm<'g>(op: &Call<'_, 'g>, x: Value<'g>) -> Normalized<'g> {
+    let aligned = per_channel(x)?;
+    let [normalized, mean, scale] = standardized(grouped(op, x)?, &[2], op.converted("eps", x.dtype()));
+    let result = affine(op, normalized.reshape(&x.shape()), &aligned[1..2], &aligned);
+    Ok(vec![result, mean.squeeze(&[2]), scale.squeeze(&[2])])
+}
+
+/// An instance norm is one for each sample.
+fn batch_norm<'g>(op: &Call<'_, 'g>, x: Value<'g>) -> Normalized<'g> {
     let (aligned, epsilon) = (per_channel(x)?, op.converted("eps", x.dtype()));
-    let running = |name| {
-        op.optional(name)
-            .map(|stat| stat.cast(x.dtype()).with_shape(&aligned[1..2], "a statistic does not fit").reshape(&aligned))
-    };
-    let normalized = if op.flag("training")? {
-        let dims: Vec<usize> = (0..x.rank()).filter(|&dim| dim != 1).collect();
+    let running = |name| parameter(op, name, x.dtype(), &aligned[1..2], &aligned);
+    let [normalized, mean, scale] = if op.flag("training")? || op.flag("use_input_stats")? {
+        let dims: Vec<usize> = (0..x.rank()).filter(|&dim| dim > 1 || (dim == 0 && op.name != "instance_norm")).collect();
         let ((mean, squares), momentum) = (moments(x, &dims), op.converted("momentum", x.dtype()));
         for (name, seen) in [("running_mean", mean), ("running_var", squares / x.number(&(x.count(&dims) - 1)))] {
             if let Some(old) = running(name) {
-                op.write(&op.tensor(name), (momentum * seen + (1.0 - momentum) * old).detached());
+                op.write(&op.tensor(name), (momentum * seen.mean(&[0]) + (1.0 - momentum) * old).detached());
             }
         }
         standardized(x, &dims, epsilon)
     } else {
         let missing = || Fault::invalid("running_mean and running_var must be defined in evaluation mode");
         let (mean, variance) = running("running_mean").zip(running("running_var")).ok_or_else(missing)?;
-        (x - mean) * rsqrt(variance + epsilon)
+        let unsaved = op.builder.full(0, x.dtype(), &[Size::of(0)]);
+        [(x - mean) * rsqrt(variance + epsilon), unsaved, unsaved]
     };
-    Ok(affine(op, normalized, &aligned[1..2], &aligned))
+    Ok(vec![affine(op, normalized, &aligned[1..2], &aligned), mean.flatten(), scale.flatten()])
+}
+
+/// The gradients of the input, the weight and the bias, as far as `output_mask` asks for them.
+fn backward<'g>(op: &Call<'_, 'g>) -> Result<Output<'g>, Fault> {
+    let (x, dtype) = (op.value("input").widened(), op.value("input").dtype());
+    op.require_dtype(dtype, dtype.is_float())?;
+    let gradient = op.input().cast(x.dtype()).with_shape(&x.shape(), "grad_out must have the input's shape");
+    let (own_dims, aligned, rows) = if op.name == "native_group_norm_backward" {
+        (vec![1], per_channel(x)?, grouped(op, x)?.shape())
+    } else {
+        let dims = last_dims(op, x)?;
+        (dims.clone(), op.sizes("normalized_shape"), vec![x.count(&x.dims()[..dims[0]]), 1.into(), x.count(&dims)])
+    };
+    let shape: Vec<Size> = own_dims.iter().map(|&dim| x.size(dim)).collect();
+    let statistic = |name| {
+        let flat = op.value(name).cast(x.dtype()).flatten();
+        flat.with_shape(&[&rows[0] * &rows[1]], "a statistic does not fit").reshape(&[&rows[..2], &[1.into()]].concat())
+    };
+    let (mean, scale) = (statistic("mean"), statistic("rstd"));
+    let normalized = (x.reshape(&rows) - mean) * scale;
+    let inner = parameter(op, "weight", x.dtype(), &shape, &aligned).map_or(gradient, |w| gradient * w).reshape(&rows);
+    let of_input = (inner - inner.mean(&[2]) - normalized * (inner * normalized).mean(&[2])) * scale;
+    let others: Vec<usize> = x.dims().into_iter().filter(|dim| !own_dims.contains(dim)).collect();
+    let summed = |terms: Value<'g>| terms.sum(&others).reshape(&shape).cast(parameters_dtype(op));
+    op.masked([of_input.reshape(&x.shape()).cast(dtype), summed(gradient * normalized.reshape(&x.shape())), summed(gradient)])
 }

@@ -2,6 +2,7 @@
 
 use tensorcert_program::{DType, Fault};
 
+use super::binary::log_add_exp;
 use super::unary::is_infinite;
 use crate::graph::{Combine, Value};
 use crate::lowering::promotion::{floating, promote};
@@ -16,7 +17,12 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             op.require_dtype(op.input().dtype(), !op.input().dtype().is_complex())?;
             over()?.accumulate(|x, dims| x.unless(x.is_nan(), 0).sum(dims)).into()
         }
-        "prod" => over()?.accumulate(|x, dims| x.reduce(Combine::Product, dims)).into(),
+        "nanmean" => {
+            op.require_dtype(op.input().dtype(), op.input().dtype().is_float())?;
+            let count = |x: Value<'g>, dims: &[usize]| (!x.is_nan()).cast(x.dtype()).sum(dims);
+            over()?.accumulate(|x, dims| x.unless(x.is_nan(), 0).sum(dims) / count(x, dims)).into()
+        }
+        "prod" => over()?.accumulate(product).into(),
         "mean" => {
             let dtype = op.dtype().unwrap_or(op.input().dtype());
             op.require_dtype(dtype, dtype.is_inexact())?;
@@ -54,6 +60,14 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         "linalg_vector_norm" => over()?.norm(op.float("ord")?)?.into(),
         "linalg_norm" if !op.has("ord") || op.text("ord") == Some("fro") => over()?.norm(2.0)?.into(),
         "linalg_norm" if op.text("ord").is_none() && over()?.dims.len() == 1 => over()?.norm(op.float("ord")?)?.into(),
+        "logcumsumexp" => {
+            let x = op.input();
+            op.require_dtype(x.dtype(), x.dtype().is_inexact())?;
+            x.widened().scan_by(op.dim("dim", x.rank())?, log_add_exp).cast(x.dtype()).into()
+        }
+        "cumprod" if accumulated(op).is_complex() => {
+            op.input().cast(accumulated(op)).scan_by(op.dim("dim", op.input().rank())?, |a, b| a * b).into()
+        }
         "cumsum" | "cumprod" => {
             let (dtype, combine) = (accumulated(op), if op.name == "cumsum" { Combine::Sum } else { Combine::Product });
             op.input().cast(dtype).widened().scan(combine, op.dim("dim", op.input().rank())?).cast(dtype).into()
@@ -70,6 +84,28 @@ fn accumulated(op: &Call) -> DType {
 /// `function` of `x`, with a gradient of 0 in place of an infinite one where `x` is 0.
 fn flat_at_zero<'g>(x: Value<'g>, function: impl Fn(Value<'g>) -> Value<'g>) -> Value<'g> {
     function(x).differentiated_as(|| function(x.unless(x.eq(0), 1)))
+}
+
+/// No primitive multiplies complex numbers up, so theirs is the end of a scan that starts with a 1.
+fn product<'g>(x: Value<'g>, dims: &[usize]) -> Value<'g> {
+    if !x.dtype().is_complex() {
+        return x.reduce(Combine::Product, dims);
+    }
+    dims.iter().fold(x, |x, &dim| {
+        let one = x.builder.full(1, x.dtype(), &x.shape_with(dim, 1));
+        Value::concat(&[one, x], dim).scan_by(dim, |a, b| a * b).narrow(dim, x.size(dim), 1)
+    })
+}
+
+pub(super) fn vector_norm<'g>(x: Value<'g>, order: f64, dims: &[usize]) -> Value<'g> {
+    match order {
+        0.0 => x.ne(0).cast(x.dtype().real()).sum(dims),
+        1.0 => x.abs().sum(dims),
+        2.0 => flat_at_zero((x * x.conjugate()).real().sum(dims), Value::sqrt),
+        f64::INFINITY => x.abs().reduce(Combine::Max, dims),
+        f64::NEG_INFINITY => x.abs().reduce(Combine::Min, dims),
+        _ => flat_at_zero(flat_at_zero(x.abs(), |x| x.pow(order)).sum(dims), |sum| sum.pow(1.0 / order)),
+    }
 }
 
 /// The mean, and the sum of squared distances from it. Two passes keep data far from zero accurate.
@@ -165,15 +201,6 @@ impl<'a, 'g> Over<'a, 'g> {
                 "this norm has no identity for an empty tensor",
             );
         }
-        let (x, dims) = (self.x.cast(dtype).widened(), &self.dims);
-        let norm = match order {
-            0.0 => x.ne(0).cast(x.dtype().real()).sum(dims),
-            1.0 => x.abs().sum(dims),
-            2.0 => flat_at_zero((x * x.conjugate()).real().sum(dims), Value::sqrt),
-            f64::INFINITY => x.abs().reduce(Combine::Max, dims),
-            f64::NEG_INFINITY => x.abs().reduce(Combine::Min, dims),
-            _ => flat_at_zero(flat_at_zero(x.abs(), |x| x.pow(order)).sum(dims), |sum| sum.pow(1.0 / order)),
-        };
-        Ok(self.shaped(norm, dtype.real()))
+        Ok(self.shaped(vector_norm(self.x.cast(dtype).widened(), order, &self.dims), dtype.real()))
     }
 }

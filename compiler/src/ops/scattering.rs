@@ -3,7 +3,8 @@
 use tensorcert_program::{DType, Fault};
 
 use super::copies::strides_like;
-use super::indexing::{Indexed, Negative, indices_along, list_index, mask_for};
+use super::division::floor_divide;
+use super::indexing::{Indexed, Negative, checked_index, indices_along, list_index, mask_for};
 use super::joining::with_rank;
 use super::views;
 use crate::graph::{Combine, Value};
@@ -13,8 +14,15 @@ use crate::size::Size;
 pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     let value = match op.name {
         "index_put" => index_put(op)?,
-        "scatter" | "scatter_add" => scatter(op)?,
-        "index_add" | "index_copy" | "index_fill" => along_list(op)?,
+        "masked_scatter" => return masked_scatter(op).map(|value| Some(value.into())),
+        "put" => {
+            let (x, index) = (op.input().flatten(), op.value("index").flatten());
+            let values = source(op, "source")?.flatten().with_shape(&index.shape(), "each index needs a value");
+            let index = checked_index(index, &x.size(0), Negative::FromEnd)?;
+            x.scatter(&[index], values, op.flag("accumulate")?.then_some(Combine::Sum))
+        }
+        "scatter" | "scatter_add" | "scatter_reduce" => scatter(op)?,
+        "index_add" | "index_copy" | "index_fill" | "index_reduce" => along_list(op)?,
         "select_scatter" => into_view(op, |x| views::select(op, x))?,
         "slice_scatter" => into_view(op, |x| views::slice(op, x))?,
         "diagonal_scatter" => into_view(op, |x| {
@@ -55,6 +63,7 @@ fn index_put<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
 fn scatter<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
     let x = with_rank(op.input(), 1);
     let combine = match (op.name, op.text("reduce")) {
+        ("scatter_reduce", _) => None,
         ("scatter_add", _) | (_, Some("add")) => Some(Combine::Sum),
         (_, Some("multiply")) => Some(Combine::Product),
         (_, Some(_)) => return Err(Fault::invalid("reduce argument must be either add or multiply")),
@@ -73,12 +82,55 @@ fn scatter<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
         op.builder.require_at_most(size, values.size(dim), "the index is larger than the source");
         values = values.narrow(dim, 0, size);
     }
-    Ok(x.scatter(&indices, values, combine))
+    if op.name == "scatter_reduce" { reduce_into(op, x, &indices, values) } else { Ok(x.scatter(&indices, values, combine)) }
+}
+
+/// Joins `values` into `x` as the arguments `reduce` and `include_self` say.
+fn reduce_into<'g>(op: &Call<'_, 'g>, x: Value<'g>, indices: &[Value<'g>], values: Value<'g>) -> Result<Value<'g>, Fault> {
+    let (dtype, x, values, includes_self) = (x.dtype(), x.widened(), values.widened(), op.flag("include_self")?);
+    let combine = match op.text("reduce") {
+        Some("sum" | "mean") => Combine::Sum,
+        Some("prod") => Combine::Product,
+        Some("amax") => Combine::Max,
+        Some("amin") => Combine::Min,
+        _ => return Err(Fault::invalid("reduce argument must be either sum, prod, mean, amax or amin")),
+    };
+    op.require_dtype(dtype, !dtype.is_complex() || matches!(combine, Combine::Sum | Combine::Product))?;
+    let cleared = |x: Value<'g>, to| if includes_self { x } else { x.scatter(indices, values.like(to).cast(x.dtype()), None) };
+    let joined = cleared(x, combine.identity(x.dtype())).scatter(indices, values, Some(combine));
+    let added = |base: Value<'g>, terms: Value<'g>| base.scatter(indices, terms, Some(Combine::Sum));
+    let result = match combine {
+        Combine::Sum if op.text("reduce") == Some("mean") => {
+            let count = added(cleared(x.like(1).cast(DType::Int64), 0.into()), values.like(1).cast(DType::Int64));
+            match dtype.is_inexact() {
+                true => joined / count.cast(x.dtype()),
+                false => floor_divide(joined.cast(DType::Int64), count),
+            }
+        }
+        Combine::Sum | Combine::Product => joined,
+        // Ties share the gradient.
+        Combine::Max | Combine::Min => joined.differentiated_as(|| {
+            let (own_wins, wins) = (x.eq(joined), values.eq(joined.gather(indices)));
+            let winners = added(cleared(x.when(own_wins, 0), 0.into()), values.when(wins, 0));
+            winners / added(own_wins.cast(x.dtype()), wins.cast(x.dtype()))
+        }),
+    };
+    Ok(result.cast(dtype))
+}
+
+fn masked_scatter<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
+    require(op.value("mask").dtype() == DType::Bool, "masked_scatter only supports boolean masks")?;
+    let (both, values) = (Value::broadcast(&[op.input(), op.value("mask")]), source(op, "source")?.flatten());
+    let taken = both[1].flatten().cast(DType::Int64).scan(Combine::Sum, 0);
+    taken.le(taken.number(&values.size(0))).assert("the number of elements of source < number of ones in mask");
+    // The place before the first keeps an index out of an empty source.
+    let values = values.pad(&[Size::of(1)], &[values.size(0) + 1], op.builder.full(0, values.dtype(), &[]));
+    Ok(values.gather(&[taken]).reshape(&both[0].shape()).when(both[1], both[0]))
 }
 
 fn along_list<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
     let (x, dim) = (with_rank(op.input(), 1), op.dim("dim", op.input().rank())?);
-    require(op.name == "index_add" || op.value("index").dtype() == DType::Int64, "the index must be int64")?;
+    require(matches!(op.name, "index_add" | "index_reduce") || op.value("index").dtype() == DType::Int64, "the index must be int64")?;
     let index =
         list_index(op, &x.size(dim), if op.name == "index_fill" { Negative::FromEnd } else { Negative::Refused })?;
     let rows = || {
@@ -90,6 +142,7 @@ fn along_list<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
     let (values, combine) = match op.name {
         "index_fill" => (op.element("value", x.dtype())?, None),
         "index_copy" => (rows()?, None),
+        "index_reduce" => return Ok(reduce_into(op, x.move_dim(dim, 0), &[index], rows()?)?.move_dim(0, dim)),
         _ => (rows()?.widened() * op.operand("alpha", x.dtype()), Some(Combine::Sum)),
     };
     Ok(x.move_dim(dim, 0).scatter(&[index], values, combine).move_dim(0, dim))

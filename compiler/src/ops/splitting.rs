@@ -2,7 +2,7 @@
 
 use tensorcert_program::Fault;
 
-use super::views::{between, dim_of, expand, narrow, without_dims};
+use super::views::{between, dim_of, expand, narrow, unsqueeze, without_dims};
 use crate::graph::Condition;
 use crate::lowering::{Call, Lowered, Output, Tensor, require};
 use crate::size::Size;
@@ -14,6 +14,9 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         let tensors = op.tensors("tensors");
         let shape = tensors.iter().fold(Vec::new(), |shape, x| op.builder.broadcast_shapes(&shape, &x.shape));
         return tensors.iter().map(|x| expand(op, x, shape.clone())).collect::<Result<_, _>>().map(Some);
+    }
+    if op.name == "meshgrid" {
+        return meshgrid(op).map(Some);
     }
     if !matches!(op.name, "split" | "split_with_sizes" | "chunk" | "unbind" | "tensor_split") {
         return Ok(None);
@@ -49,6 +52,20 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         _ => return Ok(None),
     };
     Ok(Some(pieces.into_iter().collect()))
+}
+
+fn meshgrid<'g>(op: &Call<'_, 'g>) -> Result<Output<'g>, Fault> {
+    let (vectors, indexing) = (op.tensors("tensors"), op.text("indexing").unwrap_or("ij"));
+    require(["ij", "xy"].contains(&indexing), "indexing must be one of \"xy\" or \"ij\"")?;
+    let fits = vectors.iter().all(|x| x.rank() <= 1 && x.dtype == vectors[0].dtype);
+    require(fits && !vectors.is_empty(), "meshgrid expects vectors of the same dtype")?;
+    let dim_of = |at: usize| if indexing == "xy" && vectors.len() > 1 && at < 2 { 1 - at } else { at };
+    let shape: Vec<Size> = (0..vectors.len()).map(|dim| Size::product(&vectors[dim_of(dim)].shape)).collect();
+    let spread = |(at, x): (usize, &Tensor)| {
+        let upright = (dim_of(at) + 1..shape.len()).fold(x.clone(), |x, _| unsqueeze(&x, x.rank()));
+        expand(op, &upright, shape.clone())
+    };
+    vectors.iter().enumerate().map(spread).collect()
 }
 
 /// The count at typical sizes, which must then hold at every run.

@@ -39,6 +39,19 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
         "rsqrt" => in_floats(op, rsqrt),
         "reciprocal" => in_floats(op, |x| 1.0 / x),
         "sigmoid" => in_floats(op, sigmoid),
+        "logit" => {
+            op.require_dtype(op.input().dtype(), !op.input().dtype().is_complex())?;
+            let margin = if op.has("eps") { op.float("eps")? } else { -1.0 };
+            in_floats(op, |x| {
+                let (low, high) = (x.like(margin), 1.0 - x.like(margin));
+                let x = if margin < 0.0 { x } else { low.when(x.lt(low), x.unless(x.gt(high), high)) };
+                (x / (1.0 - x)).log()
+            })
+        }
+        "sinc" => in_floats(op, |x| {
+            let angle = x.unless(x.eq(0), 1) * PI;
+            (angle.sin() / angle).unless(x.eq(0), 1)
+        }),
         "deg2rad" => in_floats(op, |x| x * (PI / 180.0)),
         "rad2deg" => in_floats(op, |x| x * (180.0 / PI)),
         "floor" => rounded(op, UnaryOp::Floor)?,
@@ -64,6 +77,7 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
         }
         "logical_not" => !op.input().cast(DType::Bool),
         "isnan" => op.input().is_nan(),
+        "isreal" => op.input().imaginary().eq(0),
         "isfinite" => op.input().is_finite(),
         "isinf" => is_infinite(op.input().real()) | is_infinite(op.input().imaginary()),
         "isposinf" => is_infinite(op.input()) & op.input().gt(0),

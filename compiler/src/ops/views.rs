@@ -45,6 +45,7 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         "atleast_1d" | "atleast_2d" => {
             (rank..if op.name == "atleast_1d" { 1 } else { 2 }).fold(x.clone(), |x, _| unsqueeze(&x, 0))
         }
+        "atleast_3d" => (rank..3).fold(x.clone(), |x, dim| unsqueeze(&x, if dim == 2 { 2 } else { 0 })),
         "permute" => {
             let order = op.dims("dims", rank)?;
             require(order.len() == rank, "the number of dims in a permutation must be the tensor's")?;
@@ -82,6 +83,14 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         "real" if x.dtype.is_complex() => x.through(Lens::Real),
         "real" => x.clone(),
         "imag" => op.require_dtype(x.dtype, x.dtype.is_complex()).map(|()| x.through(Lens::Imaginary))?,
+        "view_as_real" => op.require_dtype(x.dtype, x.dtype.is_complex()).map(|()| x.through(Lens::Pairs))?,
+        "view_as_complex" if x.dtype.is_half() => op.unsupported("for half types")?,
+        "view_as_complex" => {
+            op.require_dtype(x.dtype, x.dtype.is_float())?;
+            let is_paired = rank > 0 && x.shape[rank - 1].is(2) && x.strides[rank - 1].is(1);
+            require(is_paired, "the tensor must have a last dimension of size 2 and stride 1")?;
+            x.through(Lens::FromPairs)
+        }
         "conj" | "_conj" => conjugated(x.clone()),
         _ => return Ok(None),
     })))
@@ -130,7 +139,7 @@ fn reshape(op: &Call, x: &Tensor, shape: Vec<Size>) -> Tensor {
     }
 }
 
-fn unsqueeze(x: &Tensor, dim: usize) -> Tensor {
+pub(super) fn unsqueeze(x: &Tensor, dim: usize) -> Tensor {
     let (mut shape, mut strides) = (x.shape.clone(), x.strides.clone());
     strides.insert(dim, if dim < x.rank() { &x.shape[dim] * &x.strides[dim] } else { Size::of(1) });
     shape.insert(dim, Size::of(1));

@@ -125,6 +125,24 @@ fn function(op: UnaryOp, (a, b): Pair<'_>) -> Option<Pair<'_>> {
             let small = (b.abs() / (large * 2.0)).unless(large.eq(0), 0);
             (small.when(a.lt(0), large), large.when(a.lt(0), small).copysign(b))
         }
+        UnaryOp::Expm1 => (a.expm1() * b.cos() - (b * 0.5).sin() * (b * 0.5).sin() * 2.0, a.exp() * b.sin()),
+        UnaryOp::Log1p => {
+            let near_zero = (a * (a + 2.0) + b * b).log1p() * 0.5;
+            (near_zero.when(a.hypot(b).lt(0.5), (a + 1.0).hypot(b).log()), b.atan2(a + 1.0))
+        }
+        // Kahan's formulas, which cancel nowhere.
+        UnaryOp::Asin | UnaryOp::Acos => {
+            let ((c, d), (e, f)) = (function(UnaryOp::Sqrt, (1.0 - a, -b))?, function(UnaryOp::Sqrt, (a + 1.0, b))?);
+            let imaginary = (c * f - d * e).unary(UnaryOp::Asinh);
+            if op == UnaryOp::Asin { (a.atan2(c * e - d * f), imaginary) } else { (c.atan2(e) * 2.0, -imaginary) }
+        }
+        UnaryOp::Acosh => function(UnaryOp::Acos, (a, b)).map(|(real, imaginary)| (imaginary.abs(), real.copysign(b)))?,
+        UnaryOp::Atanh => {
+            let real = (a.abs() * 4.0 / ((1.0 - a.abs()) * (1.0 - a.abs()) + b * b)).log1p() * 0.25;
+            (real.copysign(a), (b * 2.0).atan2((1.0 - a) * (1.0 + a) - b * b) * 0.5)
+        }
+        UnaryOp::Asinh => function(UnaryOp::Asin, (-b, a)).map(|(real, imaginary)| (imaginary, -real))?,
+        UnaryOp::Atan => function(UnaryOp::Atanh, (-b, a)).map(|(real, imaginary)| (imaginary, -real))?,
         _ => return None,
     })
 }

@@ -1,8 +1,10 @@
 //! Holds a run's arguments against a compiled model's signature, and gives its symbols their values.
 
+use std::sync::atomic::{AtomicI64, Ordering};
+
 use tensorcert_program::{Argument, Buffer, Fault, FaultKind, HostTensor, RunInputs, TensorRef};
 
-use crate::graph::{Guard, Input};
+use crate::graph::{Guard, Input, RUN_NUMBER};
 use crate::size::{Size, Symbol};
 
 /// The symbols of one run.
@@ -30,6 +32,10 @@ impl<'a> Arguments<'a> {
         for ((symbol, name), &value) in symbols.iter().zip(&dims) {
             let within = i64::try_from(value).ok().filter(|value| (symbol.min..=symbol.max).contains(value));
             sizes.values[symbol.id] = Some(within.ok_or_else(|| misuse(format!("{value} is outside {name}")))?);
+        }
+        if let Some((symbol, _)) = symbols.iter().find(|(_, name)| name == RUN_NUMBER) {
+            static RUNS: AtomicI64 = AtomicI64::new(0);
+            sizes.values[symbol.id] = Some(RUNS.fetch_add(1, Ordering::Relaxed) % symbol.max + 1);
         }
         if arguments.len() != inputs.len() {
             return Err(misuse(format!("it takes {} arguments, not {}", inputs.len(), arguments.len())));

@@ -4,12 +4,14 @@
 
 mod accuracy;
 mod autograd;
+mod choice;
 mod noise;
 mod recording;
 mod replay;
 mod shim;
 mod transfer;
 mod values;
+mod variation;
 
 pub use recording::Recording;
 

@@ -1,7 +1,7 @@
 //! Stands in for the rounding of a correct device.
 
 use tch::{Device, Kind, Tensor};
-use tensorcert_program::{DType, Relaxations};
+use tensorcert_program::{DType, Relaxations, Scalar};
 
 use crate::transfer::kind;
 
@@ -10,6 +10,7 @@ const MARGIN: f64 = 5.0;
 
 /// One seeded sequence of disturbances, or its negation.
 pub(crate) struct Noise {
+    seed: u64,
     sign: f64,
     relaxations: Relaxations,
     /// Whether values lose what the relaxations let them lose. A device need not use its licence, so half the replays do not.
@@ -20,7 +21,7 @@ impl Noise {
     pub(crate) fn new(seed: u64, is_negated: bool, relaxations: Relaxations) -> Noise {
         tch::manual_seed(seed as i64);
         let is_lossy = relaxations != Relaxations::default() && seed.is_multiple_of(2);
-        Noise { sign: if is_negated { -1.0 } else { 1.0 }, relaxations, is_lossy }
+        Noise { seed, sign: if is_negated { -1.0 } else { 1.0 }, relaxations, is_lossy }
     }
 
     /// The dtype in which the device does arithmetic on `dtype`.
@@ -55,6 +56,17 @@ impl Noise {
             x = (&x * 0.0).where_self(&x.abs().lt(f64::from(f32::MIN_POSITIVE)), &x);
         }
         x
+    }
+
+    /// What uninitialised memory holds. Any 16 seeds in a row give all extremes and special values.
+    pub(crate) fn garbage(&self, dtype: DType) -> Scalar {
+        let (at, largest) = (self.seed as usize % 16, dtype.largest_finite());
+        if let Some((least, greatest)) = dtype.integer_range() {
+            return [least, greatest][at % 2].into();
+        }
+        let specials = [largest, -largest, f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0];
+        let value = specials.get(at).copied().unwrap_or(at as f64 - 11.0);
+        if dtype.is_complex() { Scalar::Complex(value, value) } else { value.into() }
     }
 
     /// ±uniform[0.5, 1.5].

@@ -1,13 +1,14 @@
 //! Runs a model eagerly and keeps its calls.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use tensorcert_program::{Arg, Argument, DType, Fault, HostTensor, Machine, Operator, Program, RunInputs, TensorId};
+use tensorcert_program::{Arg, Argument, DType, Fault, HostTensor, Machine, Operator, Program, RunInputs, TensorId, Variation};
 
 use crate::accuracy::Accuracy;
-use crate::shim;
-use crate::transfer::{as_given, dtype_of, to_host};
-use crate::values::{Values, execute};
+use crate::choice::{Choice, Law, require_independence};
+use crate::transfer::{as_given, dtype_of, from_host, to_host};
+use crate::values::{Arguments, Values, uninitialised_part};
+use crate::{shim, variation};
 
 pub(crate) struct Recorded {
     pub operator: &'static Operator,
@@ -30,9 +31,13 @@ pub struct Recording {
     pub(crate) outputs: Vec<TensorId>,
     /// The positions of the inputs that the model writes to.
     pub mutated: Vec<usize>,
-    /// The calls that make a mask from floats, where rounding may decide a selection.
+    /// The calls that make a choice, such as a mask from floats.
     pub mask_calls: Vec<usize>,
+    pub(crate) choices: Vec<Choice>,
+    /// What the replays follow in each of those.
     pub(crate) masks: Vec<HostTensor>,
+    /// What the variation has found, and the operators that have no class of accuracy.
+    pub findings: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -41,7 +46,10 @@ struct Eager {
     dtypes: Vec<DType>,
     calls: Vec<Recorded>,
     mask_calls: Vec<usize>,
+    choices: Vec<Choice>,
     masks: Vec<HostTensor>,
+    variation: Variation,
+    findings: BTreeSet<String>,
 }
 
 impl Eager {
@@ -86,18 +94,23 @@ impl Eager {
 impl Machine for Eager {
     fn call(&mut self, operator: &'static Operator, args: &[Arg]) -> Result<Vec<Arg>, Fault> {
         let boxed: Vec<_> = args.iter().map(|arg| self.values.get(arg)).collect();
-        let results: Vec<Arg> = execute(operator, &boxed)?.into_iter().map(|result| self.values.add(result)).collect();
-        self.note_dtypes()?;
-        let accuracy =
-            Accuracy::of(operator, args, args.iter().flat_map(Arg::tensors).any(|arg| self.dtype(arg).is_complex()));
-        if let [Arg::Tensor(result)] = results[..]
-            && self.dtype(result) == DType::Bool
-            && accuracy.decides()
-            && args.iter().flat_map(Arg::tensors).any(|arg| self.dtype(arg).is_inexact())
-        {
-            self.mask_calls.push(self.calls.len());
-            self.masks.push(to_host(&self.values.tensors[result.0])?);
+        let (call, operands) = (Arguments { operator, args: &boxed }, args.iter().flat_map(Arg::tensors));
+        let accuracy = Accuracy::of(call, operands.clone().any(|arg| self.dtype(arg).is_complex())).unwrap_or_else(|| {
+            self.findings.insert(format!("`{}` has no class of accuracy, so it is judged as any composite", operator.name));
+            Accuracy::UNKNOWN
+        });
+        let (law, kept) = ((accuracy == Accuracy::Random).then(|| Law::of(call)).flatten(), operands.take(1).map(|id| self.values.tensors[id.0].numel()).sum());
+        let results = variation::run(&self.variation, (operator, accuracy), &boxed, &mut self.findings)?;
+        if accuracy == Accuracy::Uninitialised {
+            let _ = uninitialised_part(operator, results[0].tensors()[0], kept).zero_();
         }
+        if let Some(choice) = law.map(Choice::Draw).or_else(|| Choice::of(call, &results, accuracy)) {
+            self.mask_calls.push(self.calls.len());
+            self.masks.push(to_host(results[results.len() - 1].tensors()[0])?);
+            self.choices.push(choice);
+        }
+        let results: Vec<Arg> = results.into_iter().map(|result| self.values.add(result)).collect();
+        self.note_dtypes()?;
         let result_shape =
             results.iter().flat_map(Arg::tensors).next().map_or(Vec::new(), |id| self.values.tensors[id.0].size());
         self.calls.push(Recorded {
@@ -127,19 +140,20 @@ impl Recording {
         program: Program,
         inputs: RunInputs,
         memory_limit: usize,
+        variation: Variation,
     ) -> Result<(Recording, Vec<HostTensor>), Fault> {
         shim::limit_memory(memory_limit);
-        let recorded = Self::record(program, inputs);
+        let recorded = Self::record(program, inputs, variation);
         shim::limit_memory(usize::MAX);
         recorded
     }
 
-    fn record(program: Program, inputs: RunInputs) -> Result<(Recording, Vec<HostTensor>), Fault> {
+    fn record(program: Program, inputs: RunInputs, variation: Variation) -> Result<(Recording, Vec<HostTensor>), Fault> {
         shim::default_to_double(false);
         shim::enable_gradients(true);
         tch::manual_seed(0);
         let (values, arguments) = Values::load(&program, &inputs, |dtype| dtype)?;
-        let mut eager = Eager { values, ..Eager::default() };
+        let mut eager = Eager { values, variation, ..Eager::default() };
         eager.note_dtypes()?;
         let outputs = program.interpret(&mut eager, arguments.clone())?;
         let mut results: Vec<HostTensor> =
@@ -156,13 +170,38 @@ impl Recording {
                 results.push(to_host(&seen)?);
             }
         }
-        let Eager { dtypes, calls, mask_calls, masks, .. } = eager;
+        let Eager { dtypes, calls, mask_calls, choices, masks, findings, .. } = eager;
         results.extend(masks.iter().cloned());
-        Ok((Recording { program, inputs, calls, dtypes, outputs, mutated, mask_calls, masks }, results))
+        Ok((Recording { program, inputs, calls, dtypes, outputs, mutated, mask_calls, choices, masks, findings }, results))
     }
 
-    /// From now on, replays select by these masks in place of eager's.
-    pub fn select_by(&mut self, masks: Vec<HostTensor>) {
+    /// Whether a choice is open even where nothing rounds.
+    pub fn has_free_choices(&self) -> bool {
+        self.choices.iter().any(Choice::is_free)
+    }
+
+    pub fn draws(&self) -> bool {
+        self.choices.iter().any(|choice| matches!(choice, Choice::Draw(_)))
+    }
+
+    /// From now on, replays follow these choices in place of eager's. It refuses those that PyTorch rules out.
+    pub fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<(), Fault> {
+        let chosen: Vec<_> = masks.iter().map(from_host).collect::<Result<_, _>>()?;
+        for (at, choice) in self.choices.iter().enumerate().filter(|&(at, _)| masks[at] != self.masks[at]) {
+            let refused = |why| Fault::invalid(format!("in `{}`, {why}", self.calls[self.mask_calls[at]].operator.name));
+            let is_alike = (masks[at].dtype, &masks[at].sizes) == (self.masks[at].dtype, &self.masks[at].sizes);
+            // An earlier mask may have changed the shape of a later one.
+            if !is_alike && !matches!(choice, Choice::Mask) {
+                return Err(refused("the result has another dtype or shape".to_owned()));
+            }
+            choice.require_allowed(&chosen[at]).map_err(refused)?;
+        }
+        let draws = self.choices.iter().zip(&chosen).filter_map(|(choice, drawn)| match choice {
+            Choice::Draw(law) => Some((law, drawn)),
+            _ => None,
+        });
+        require_independence(&draws.collect::<Vec<_>>()).map_err(Fault::invalid)?;
         self.masks = masks;
+        Ok(())
     }
 }

@@ -17,6 +17,13 @@ pub(crate) enum Boxed {
     List(Vec<Boxed>),
 }
 
+/// A tensor's clone shares its memory.
+impl Clone for Boxed {
+    fn clone(&self) -> Boxed {
+        self.mapped(&Tensor::shallow_clone)
+    }
+}
+
 #[derive(Clone, Copy)]
 #[repr(i32)]
 #[expect(dead_code, reason = "only the shim makes the errors")]

@@ -2,7 +2,7 @@
 
 use tch::Tensor;
 use tensorcert_program::{
-    Arg, Argument, DType, Fault, HostTensor, NumberId, Operator, Program, RunInputs, Scalar, TensorId,
+    Arg, Argument, DType, Fault, HostTensor, NumberId, Operator, Param, Program, RunInputs, Scalar, TensorId,
     evaluate_number_call,
 };
 
@@ -73,7 +73,67 @@ impl Values {
     }
 }
 
+/// Whether a parameter holds positions or choices, and not values.
+pub(crate) fn holds_positions(param: &Param) -> bool {
+    matches!(param.name, "condition" | "index" | "indices" | "mask" | "offsets" | "repeats" | "sorter")
+}
+
+/// The elements of a call's result that it leaves as it finds them. `resize_` has `kept` some.
+pub(crate) fn uninitialised_part(operator: &Operator, result: &Tensor, kept: usize) -> Tensor {
+    let (result, count) = (result.data(), result.numel() as i64);
+    let kept = (kept as i64).min(count);
+    if operator.name == "resize_" { result.as_strided([count], [1], None).narrow(0, kept, count - kept) } else { result }
+}
+
+/// A call's arguments, by the names in its signature.
+#[derive(Clone, Copy)]
+pub(crate) struct Arguments<'a> {
+    pub operator: &'static Operator,
+    pub args: &'a [Boxed],
+}
+
+impl<'a> Arguments<'a> {
+    pub(crate) fn get(self, name: &str) -> &'a Boxed {
+        self.operator.position(name).map_or(&Boxed::None, |position| &self.args[position])
+    }
+
+    pub(crate) fn has(self, name: &str) -> bool {
+        !matches!(self.get(name), Boxed::None)
+    }
+
+    pub(crate) fn number(self, name: &str) -> Option<f64> {
+        self.get(name).scalars().first().map(|number| number.real())
+    }
+
+    pub(crate) fn flag(self, name: &str) -> bool {
+        self.number(name).is_some_and(|number| number != 0.0)
+    }
+
+    pub(crate) fn text(self, name: &str) -> Option<&'a str> {
+        if let Boxed::Text(text) = self.get(name) { Some(text) } else { None }
+    }
+
+    pub(crate) fn tensor(self, name: &str) -> Option<&'a Tensor> {
+        self.get(name).tensors().first().copied()
+    }
+
+    pub(crate) fn mapped(self, change: impl Fn(&Param, &Tensor) -> Tensor) -> Vec<Boxed> {
+        self.operator.params.iter().zip(self.args).map(|(param, arg)| arg.mapped(&|x| change(param, x))).collect()
+    }
+}
+
 impl Boxed {
+    /// With `change` applied to each tensor.
+    pub(crate) fn mapped(&self, change: &dyn Fn(&Tensor) -> Tensor) -> Boxed {
+        match self {
+            Boxed::None => Boxed::None,
+            Boxed::Tensor(tensor) => Boxed::Tensor(change(tensor)),
+            Boxed::Scalar(value) => Boxed::Scalar(*value),
+            Boxed::Text(text) => Boxed::Text(text.clone()),
+            Boxed::List(items) => Boxed::List(items.iter().map(|item| item.mapped(change)).collect()),
+        }
+    }
+
     pub(crate) fn tensors(&self) -> Vec<&Tensor> {
         match self {
             Boxed::Tensor(tensor) => vec![tensor],

@@ -94,7 +94,7 @@ impl Builtin {
     }
 }
 
-fn error(fault: Fault) -> BackendError {
+pub(super) fn error(fault: Fault) -> BackendError {
     match fault.kind {
         FaultKind::Invalid => BackendError::Invalid(fault.to_string()),
         FaultKind::Declined => BackendError::Unsupported(fault.to_string()),

@@ -7,6 +7,7 @@ mod builtin;
 pub(crate) mod plugin;
 pub(crate) mod protocol;
 mod torch;
+mod varied;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ pub(crate) use builtin::use_installed_tools;
 use serde::{Deserialize, Serialize};
 pub use tensorcert_compiler::{Operand, Produced, Trace, TracedCall};
 use tensorcert_compiler::{Target, Wishes};
-use tensorcert_program::FaultKind;
+use tensorcert_program::{FaultKind, Variation};
 pub use tensorcert_program::{
     Argument, Buffer, ConstantSet, DType, HostTensor, Program, Relaxations, RunInputs, RunOutputs, Scalar, TensorRef,
 };
@@ -36,6 +37,8 @@ enum Opener {
     Plugin(&'static str),
     /// With what follows `torch:`.
     Torch(&'static str),
+    /// With what follows `reference:`.
+    Varied(&'static str),
 }
 
 type Open = fn(&Settings) -> Result<Box<dyn Backend>, BackendError>;
@@ -49,6 +52,7 @@ impl Device {
     pub fn open(&self, settings: &Settings) -> Result<Box<dyn Backend>, BackendError> {
         let backend = match self.opener {
             Opener::Builtin(target) => builtin::open(target, settings)?,
+            Opener::Varied(details) => varied::open(varied::parse(details).map_err(BackendError::Failed)?, settings)?,
             Opener::Custom(open) => open(settings)?,
             Opener::Plugin(details) => {
                 Box::new(plugin::Plugin::open(plugin::launch(details).map_err(BackendError::Failed)?, settings)?)
@@ -106,6 +110,10 @@ pub trait Backend {
     fn list(&mut self, _program: &Program) -> Result<Listings, BackendError> {
         Ok(Listings::default())
     }
+
+    /// For `reference:` devices only.
+    #[doc(hidden)]
+    fn vary(&mut self, _variation: Variation) {}
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -252,18 +260,19 @@ pub(crate) fn known_devices(extra: &[Device]) -> impl Iterator<Item = Device> {
 pub(crate) fn find_device(name: &str, extra: &[Device]) -> Result<Device, String> {
     let known = || known_devices(extra);
     let found = known().find(|device| device.name == name).map(Ok);
-    found.or_else(|| builtin::with_details(name)).or_else(|| of_a_vendor(name)).unwrap_or_else(|| {
+    found.or_else(|| builtin::with_details(name)).or_else(|| with_a_prefix(name)).unwrap_or_else(|| {
         let names = known().map(|device| device.name).collect::<Vec<_>>().join(", ");
         Err(format!("there is no device `{name}`; this build has: {names}, torch:NAME, plugin:PATH"))
     })
 }
 
-/// `None` unless the name starts with `plugin:` or `torch:`.
-fn of_a_vendor(name: &str) -> Option<Result<Device, String>> {
+/// `None` unless the name starts with `plugin:`, `torch:` or `reference:`.
+fn with_a_prefix(name: &str) -> Option<Result<Device, String>> {
     // A process names a few devices, once.
     let name: &'static str = name.to_owned().leak();
     let opener = match name.split_once(':')? {
         ("plugin", details) => plugin::launch(details).map(|_| Opener::Plugin(details)),
+        ("reference", details) => varied::parse(details).map(|_| Opener::Varied(details)),
         ("torch", details) => torch::Options::parse(details).map(|_| Opener::Torch(details)),
         _ => return None,
     };

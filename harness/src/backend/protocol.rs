@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
+use tensorcert_program::Variation;
 
 use super::{
     Backend, BackendError, CompiledModel, ConstantSet, Description, Device, HostTensor, Listings, Placement, Program,
@@ -27,6 +28,7 @@ pub(crate) enum Request {
     Load(PathBuf),
     Update(ConstantSet, Vec<(String, HostTensor)>),
     Swap,
+    Vary(Variation),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,6 +75,10 @@ pub(crate) fn serve(device: Device) -> ExitCode {
             }
             Request::Update(set, constants) => {
                 model.as_mut().ok_or_else(out_of_order)?.update(set, constants).map(|()| Reply::Done)?
+            }
+            Request::Vary(variation) => {
+                backend.as_mut().ok_or_else(out_of_order)?.vary(variation);
+                Reply::Done
             }
             Request::Swap => model.as_mut().ok_or_else(out_of_order)?.swap().map(|()| Reply::Done)?,
             Request::Run(inputs) => Reply::Ran(model.as_mut().ok_or_else(out_of_order)?.run(inputs)?),

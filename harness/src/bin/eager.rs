@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use tensorcert::reference::{Evaluation, Reply, Request, serve};
+use tensorcert::reference::{Evaluation, Freedom, Reply, Request, serve};
 use tensorcert_eager::{Recording, TORCH_VERSION};
 use tensorcert_program::Fault;
 
@@ -11,19 +11,21 @@ fn main() -> ExitCode {
     let mut last: Option<Recording> = None;
     serve(move |request| match (request, &mut last) {
         (Request::Describe, _) => Ok(Reply::Version(TORCH_VERSION.to_owned())),
-        (Request::Evaluate { program, inputs, memory_limit }, last) => {
-            let (recording, results) = Recording::new(*program, inputs, memory_limit)?;
-            let (mutated, mask_calls) = (recording.mutated.clone(), recording.mask_calls.clone());
-            *last = Some(recording);
-            Ok(Reply::Evaluated(Evaluation { results, mutated, mask_calls }))
+        (Request::Evaluate { program, inputs, memory_limit, variation }, last) => {
+            let (recording, results) = Recording::new(*program, inputs, memory_limit, variation)?;
+            let freedom = match () {
+                () if recording.draws() => Freedom::Draws,
+                () if recording.has_free_choices() => Freedom::Ties,
+                () => Freedom::None,
+            };
+            let Recording { mutated, mask_calls, findings, .. } = last.insert(recording);
+            let (mutated, mask_calls, notes) = (mutated.clone(), mask_calls.clone(), findings.iter().cloned().collect());
+            Ok(Reply::Evaluated(Evaluation { results, mutated, mask_calls, freedom, notes }))
         }
         (Request::Replay(noise, relaxations), Some(recording)) => {
             recording.replay(noise, relaxations).map(Reply::Replayed)
         }
-        (Request::SelectBy(masks), Some(recording)) => {
-            recording.select_by(masks);
-            Ok(Reply::Done)
-        }
+        (Request::SelectBy(masks), Some(recording)) => recording.select_by(masks).map(|()| Reply::Done),
         (_, None) => Err(Fault::internal("nothing has been evaluated")),
     })
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tensorcert_formats::{Archive, ArchiveWriter, read_safetensors, write_safetensors};
 use tensorcert_program::{Fault, HostTensor, Relaxations};
 
-use crate::reference::Evaluation;
+use crate::reference::{Evaluation, Freedom};
 use crate::verdict::Envelope;
 
 const RECORD: &str = "record.json";
@@ -29,6 +29,10 @@ struct Evaluated {
     results: usize,
     mutated: Vec<usize>,
     mask_calls: Vec<usize>,
+    #[serde(default)]
+    freedom: Freedom,
+    #[serde(default)]
+    notes: Vec<String>,
     envelopes: Vec<Envelopes>,
 }
 
@@ -87,7 +91,8 @@ impl Recording {
     pub(crate) fn add_evaluation(&mut self, name: &str, dims: &[usize], evaluation: &Result<Evaluation, Fault>) {
         let mut own =
             Evaluated { dims: dims.to_vec(), raised: evaluation.as_ref().err().cloned(), ..Evaluated::default() };
-        if let Ok(Evaluation { results, mutated, mask_calls }) = evaluation {
+        if let Ok(Evaluation { results, mutated, mask_calls, freedom, notes }) = evaluation {
+            (own.freedom, own.notes) = (*freedom, notes.clone());
             (own.results, own.mutated, own.mask_calls) = (results.len(), mutated.clone(), mask_calls.clone());
             self.add_numbered(&format!("{name}/result"), results);
         }
@@ -99,11 +104,10 @@ impl Recording {
     }
 
     pub(crate) fn evaluation(&self, name: &str) -> Result<Result<Evaluation, Fault>, String> {
-        let Evaluated { raised, results, mutated, mask_calls, .. } = self.evaluated(name)?;
+        let Evaluated { raised, results, mutated, mask_calls, freedom, notes, .. } = self.evaluated(name)?;
         let results = self.numbered(&format!("{name}/result"), *results)?;
-        Ok(raised
-            .clone()
-            .map_or_else(|| Ok(Evaluation { results, mutated: mutated.clone(), mask_calls: mask_calls.clone() }), Err))
+        let (mutated, mask_calls, notes) = (mutated.clone(), mask_calls.clone(), notes.clone());
+        Ok(raised.clone().map_or(Ok(Evaluation { results, mutated, mask_calls, freedom: *freedom, notes }), Err))
     }
 
     pub(crate) fn allows_for(&self, relaxations: Relaxations) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tensorcert_program::{DType, Dim, Extent, HostTensor, Kind, Layout, Scalar, did_you_mean};
 
-use super::data::Interval;
+use super::data::{Interval, Stress};
 use super::dims::extent;
 use super::folder::Folder;
 use crate::yaml::switch;
@@ -38,6 +38,7 @@ pub(super) enum Content {
     Distinct(Option<Interval>),
     PositiveDefinite,
     Edges,
+    Stress(Stress),
 }
 
 /// What a tensor can refer to.
@@ -135,6 +136,14 @@ fn fill(node: &Node, dtype: Option<DType>, range: Option<Interval>) -> Read<Cont
         ("spd", &Content::PositiveDefinite),
         ("distinct", &Content::Distinct(range)),
         ("edges", &Content::Edges),
+        ("random", &Content::Random(range)),
+        ("bits", &Content::Stress(Stress::Bits)),
+        ("scales", &Content::Stress(Stress::Scales)),
+        ("ties", &Content::Stress(Stress::Ties)),
+        ("specials", &Content::Stress(Stress::Specials)),
+        ("negative", &Content::Stress(Stress::Negative)),
+        ("positive", &Content::Stress(Stress::Positive)),
+        ("offset", &Content::Stress(Stress::Offset)),
     ];
     choice(node, "fill", &options).cloned()
 }
@@ -209,7 +218,7 @@ impl TensorSpec {
         }
         if scope.is_answer {
             fields.forbid(&["range", "layout", "grad", "persist"], "means nothing in a known answer")?;
-            if matches!(spec.content, Content::Distinct(_) | Content::PositiveDefinite | Content::Edges) {
+            if spec.known_values(&[1, 1]).is_none() {
                 fields.forbid(&["fill"], "of this kind is random, so it is no known answer")?;
             }
         }

@@ -2,9 +2,11 @@
 
 mod certify;
 mod compile;
+mod coverage;
 mod devices;
 mod explain;
 mod libtest;
+mod mutate;
 mod named;
 mod options;
 mod plugin;
@@ -62,6 +64,10 @@ enum Command {
     Compile(compile::Options),
     /// Record cases into a bundle, which `run` takes without PyTorch
     Record(record::Options),
+    /// Print operators by dtype, with how their cases fare on a device
+    Coverage(Box<coverage::Options>),
+    /// Seed faults into a correct backend, one at a time, and report those that no case catches
+    Mutate(mutate::Options),
     /// Run a profile's cases on a device, and sign a certificate if they pass
     Certify(Box<certify::Options>),
     /// Check a certificate offline
@@ -99,6 +105,8 @@ pub fn main(devices: &[Device]) -> ExitCode {
             Command::Compile(options) => compile::run(&options, devices),
             Command::Record(options) => record::run(options),
             Command::Certify(options) => certify::run(*options, devices),
+            Command::Coverage(options) => coverage::run(*options, devices),
+            Command::Mutate(options) => mutate::run(options),
             Command::Verify(options) => verify::run(options),
             Command::Keygen { name } => certify::keygen(&name),
             Command::Seal { profile, paths } => certify::seal(&profile, &paths),

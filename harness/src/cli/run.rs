@@ -69,14 +69,26 @@ impl Run {
 
     /// Checks every item, on `jobs` threads.
     pub(super) fn check_all(&self, jobs: usize) {
-        let (progress, next) = (Progress::new(self.results.len()), AtomicUsize::new(0));
+        let progress = Progress::new(self.results.len());
+        self.for_each_result(jobs, |result| progress.show(result));
+    }
+
+    /// The same, with no line for any case.
+    pub(super) fn check_all_quietly(&self, jobs: usize) {
+        let bar = indicatif::ProgressBar::new(self.results.len() as u64);
+        self.for_each_result(jobs, |_| bar.inc(1));
+        bar.finish_and_clear();
+    }
+
+    fn for_each_result(&self, jobs: usize, show: impl Fn(&CaseResult) + Sync) {
+        let next = AtomicUsize::new(0);
         let items = || {
             std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
                 .take_while(|&item| item < self.results.len())
         };
         std::thread::scope(|scope| {
             for _ in 0..jobs.min(self.results.len()) {
-                scope.spawn(|| items().for_each(|item| progress.show(self.check(item))));
+                scope.spawn(|| items().for_each(|item| show(self.check(item))));
             }
         });
     }

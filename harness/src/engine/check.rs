@@ -1,6 +1,6 @@
 //! Takes one case through the reference, a device and the verdict, step by step.
 
-use tensorcert_program::{Fault, HostTensor, RunInputs, TensorRef};
+use tensorcert_program::{DType, Fault, HostTensor, RunInputs, TensorRef};
 use tensorcert_reports::Outcome;
 
 use super::facts::Facts;
@@ -12,8 +12,10 @@ use super::{Config, Engine, Stop, ToleranceMode, answers};
 use crate::backend::protocol::Request;
 use crate::backend::{Description, Listings, Placement};
 use crate::case::{Case, CaseRef, Requires, Run, Step, Tolerance};
-use crate::reference::Evaluation;
-use crate::verdict::{Bound, Placed, Trial, Unusable, Verdict, judge, observe};
+use crate::reference::{Evaluation, Freedom};
+use crate::verdict::{Bound, Placed, Signal, Trial, Unusable, Verdict, judge, observe};
+
+const CHOICE: &str = "the model's choice";
 
 /// What stands beside an outcome, whichever it is.
 #[derive(Default)]
@@ -64,13 +66,15 @@ pub(super) fn run(
         None => Box::new(Live::new(engine, &mut workers.reference, relaxations)),
     };
     let mut check =
-        Check { link, oracle, case, timeline, memory_limit: config.memory_limit, bound, notes, unmet: None };
+        Check { link, oracle, case, timeline, memory_limit: config.memory_limit, bound, notes, unmet: None, signal: Signal::default() };
     let verdict = (0..case.steps.len()).try_for_each(|step| check.step(step));
     let released = check.link.release();
     check.notes.extend(released.iter().flat_map(|released| released.notes.clone()));
     *placement =
         check.link.was_asked.then(|| released.as_ref().map(|released| released.placement.clone()).unwrap_or_default());
     verdict?;
+    // Known answers show that it is meant so.
+    check.notes.extend(check.signal.warning().filter(|_| case.expect.outputs.is_none() && case.expect.inputs.is_empty()));
     // A mismatch at any size comes before an unmet expectation.
     let counters = released?.counters;
     if let Some(why) = check.unmet {
@@ -117,6 +121,7 @@ struct Check<'a> {
     notes: &'a mut Vec<String>,
     /// The first expectation that did not hold.
     unmet: Option<String>,
+    signal: Signal,
 }
 
 impl Check<'_> {
@@ -167,15 +172,20 @@ impl Check<'_> {
         let labels = self.labels(&eager);
         let trial = Trial { labels: &labels, got: &got, eager: &eager.results, bound: self.bound, eager_applies: true };
         let verdict = match judge(&trial, &mut *self.oracle)? {
-            Verdict::Mismatch { has_open_masks: true, message } => {
+            Verdict::Mismatch { has_open_masks, message } if has_open_masks || eager.freedom != Freedom::None => {
                 self.judge_by_own_masks(&trial, &for_device, &eager, message)?
             }
             verdict => verdict,
         };
         match verdict {
             Verdict::Mismatch { message, .. } => return Err(Stop(Outcome::Mismatch, message)),
-            Verdict::Pass(warning) => self.notes.extend(warning.filter(|warning| !self.notes.contains(warning))),
+            Verdict::Pass(warning) => {
+                for note in warning.into_iter().chain(eager.notes.clone()) {
+                    self.notes.extend((!self.notes.contains(&note)).then_some(note));
+                }
+            }
         }
+        self.signal.include(&eager.results[..eager.visible()]);
         let unmet = on_both_sides(&eager, &got, |side, results| {
             answers::unmet(self.case, run, side, results, &eager, &for_device)
         });
@@ -189,7 +199,11 @@ impl Check<'_> {
         let outputs = (0..eager.outputs() - self.case.tracked.len()).map(|at| format!("output {at}"));
         let outputs = outputs.chain(self.case.tracked.iter().map(|(name, _)| format!("the gradient of `{name}`")));
         let inputs = eager.mutated.iter().map(|&at| format!("the mutated input `{}`", self.case.inputs[at].0));
-        outputs.chain(inputs).chain((0..eager.mask_calls.len()).map(|at| format!("the model's mask {at}"))).collect()
+        let choices = eager.results[eager.visible()..].iter().enumerate().map(|(at, choice)| match choice.dtype {
+            DType::Bool => format!("the model's mask {at}"),
+            _ => format!("{CHOICE} {at}"),
+        });
+        outputs.chain(inputs).chain(choices).collect()
     }
 
     /// Runs the device. Its results come in the order of eager's.
@@ -225,8 +239,8 @@ impl Check<'_> {
         })
     }
 
-    /// Rounding may have tipped a mask the other way on the device. So ask for its masks, judge them like
-    /// any result, and judge the results of the first run against replays that select by them.
+    /// Rounding may have tipped a mask the other way on the device, or PyTorch leaves a choice open. So ask for the device's
+    /// choices, judge them like any result, and judge the results of the first run against replays that follow them.
     fn judge_by_own_masks(
         &mut self,
         first: &Trial,
@@ -242,14 +256,23 @@ impl Check<'_> {
             let message = format!("{message}\nrounding may have tipped a mask, but asking for the masks is {why}");
             return Ok(Verdict::Mismatch { message, has_open_masks: false });
         }
-        let masks = probed?.split_off(eager.visible());
+        let mut probed = probed?;
+        let masks = probed.split_off(eager.visible());
         // The counters must be those of the case's own program.
         self.results(inputs, eager)?;
-        if masks == eager.results[eager.visible()..] || !self.oracle.select_by(masks.clone())? {
+        let is_eagers = masks == eager.results[eager.visible()..] && eager.freedom != Freedom::Draws;
+        if let Err(why) = if is_eagers { Err(None) } else { self.oracle.select_by(masks.clone())? } {
+            let message = why.map_or(message, |why| format!("the device made a choice that PyTorch rules out: {why}"));
             return Ok(Verdict::Mismatch { message, has_open_masks: false });
         }
-        let got = [first.got, &masks].concat();
-        judge(&Trial { got: &got, eager_applies: false, ..*first }, &mut *self.oracle)
+        // Random numbers belong to the run that drew them.
+        let got = [if eager.freedom == Freedom::Draws { &probed } else { first.got }, &masks].concat();
+        Ok(match judge(&Trial { got: &got, eager_applies: false, ..*first }, &mut *self.oracle)? {
+            Verdict::Mismatch { message: second, has_open_masks } if second.starts_with(CHOICE) => {
+                Verdict::Mismatch { message: format!("{message}\nno tie explains the device's indices"), has_open_masks }
+            }
+            verdict => verdict,
+        })
     }
 
     /// The known answers for gradients hold for cotangents of ones, so they take a run of their own.

@@ -1,6 +1,6 @@
 //! One case's conversation with a device's workers. Whatever goes wrong becomes an outcome here.
 
-use tensorcert_program::{Mode, Program, RunInputs, RunOutputs};
+use tensorcert_program::{Mode, Program, RunInputs, RunOutputs, Variation};
 use tensorcert_reports::Outcome;
 
 use super::workers::DeviceWorkers;
@@ -96,6 +96,10 @@ impl<'a> Link<'a> {
             Ok(_) => self.ask_device(&protocol::Request::Load(path), Outcome::Compile),
             refusal => Ok(refusal),
         }
+    }
+
+    pub(super) fn vary(&mut self, variation: Variation) -> Result<(), Stop> {
+        self.ask_device(&protocol::Request::Vary(variation), Outcome::Run).map(drop)
     }
 
     /// The device makes it before the next run.

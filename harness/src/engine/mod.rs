@@ -18,6 +18,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 pub(crate) use bless::Blessing;
 use check::Remarks;
+use link::Link;
+use tensorcert_program::Variation;
 use tensorcert_reports::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, Results};
 use workers::Workers;
 
@@ -136,6 +138,16 @@ impl Engine {
         self.has_failed.fetch_or(result.outcome.is_failure(), Ordering::Relaxed);
         result.rerun = result.outcome.is_failure().then(|| self.rerun_command(case, device));
         result
+    }
+
+    /// The outcome and the notes of a case on the first device, which is a `reference:` one, under this variation.
+    pub(crate) fn check_varied(&self, case: &CaseRef, variation: Variation) -> (Outcome, Vec<String>) {
+        let mut remarks = Remarks::default();
+        let verdict = self.with_workers(|workers| {
+            Link::new(self, &mut workers.devices[0], 0).vary(variation)?;
+            check::run(self, workers, case, 0, &mut remarks)
+        });
+        (verdict.map_or_else(|Stop(outcome, _)| outcome, |_| Outcome::Pass), remarks.notes)
     }
 
     fn attempt(&self, case: &CaseRef, device: usize, rule: Option<&Rule>) -> CaseResult {

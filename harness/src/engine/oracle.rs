@@ -1,13 +1,13 @@
 //! What says what is right: the reference worker, or a bundle that recorded it.
 
-use tensorcert_program::{Fault, FaultKind, HostTensor, Program, Relaxations, RunInputs};
+use tensorcert_program::{DType, Fault, FaultKind, HostTensor, Program, Relaxations, RunInputs, Variation};
 use tensorcert_reports::Outcome;
 
 use super::link::{confused, lost};
 use super::workers::ReferenceWorker;
 use super::{Engine, Stop};
 use crate::bundle::Recording;
-use crate::reference::{Evaluation, Reply, Request};
+use crate::reference::{Evaluation, Freedom, Reply, Request};
 use crate::verdict::{Allowances, Envelope};
 use crate::worker::Budget;
 
@@ -19,8 +19,8 @@ pub(super) trait Oracle: Allowances<Error = Stop> {
     /// `name` is the evaluation's within its case. The inner error is one that eager raised.
     fn evaluate(&mut self, name: &str, program: Program, inputs: RunInputs) -> Result<Result<Evaluation, Fault>, Stop>;
 
-    /// From now on the replays select by these masks. False if they are known to be wrong.
-    fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<bool, Stop>;
+    /// From now on the replays follow these choices. The inner error is for those that are known to be wrong, and may say why.
+    fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<Result<(), Option<String>>, Stop>;
 }
 
 pub(super) struct Live<'a> {
@@ -53,7 +53,7 @@ impl<'a> Live<'a> {
 impl Oracle for Live<'_> {
     fn evaluate(&mut self, _: &str, program: Program, inputs: RunInputs) -> Result<Result<Evaluation, Fault>, Stop> {
         let memory_limit = self.engine.config.memory_limit;
-        match self.ask(&Request::Evaluate { program: Box::new(program), inputs, memory_limit })? {
+        match self.ask(&Request::Evaluate { program: Box::new(program), inputs, memory_limit, variation: Variation::Plain })? {
             Ok(Reply::Evaluated(evaluation)) => Ok(Ok(evaluation)),
             Ok(_) => Err(confused(Outcome::Reference)),
             Err(fault) => match fault.kind {
@@ -64,8 +64,11 @@ impl Oracle for Live<'_> {
         }
     }
 
-    fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<bool, Stop> {
-        self.ask(&Request::SelectBy(masks))?.map(|_| true).map_err(|fault| Stop(Outcome::Reference, fault.to_string()))
+    fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<Result<(), Option<String>>, Stop> {
+        match self.ask(&Request::SelectBy(masks))? {
+            Err(fault) if fault.kind != FaultKind::Invalid => Err(Stop(Outcome::Reference, fault.to_string())),
+            reply => Ok(reply.map(drop).map_err(|fault| Some(fault.message))),
+        }
     }
 }
 
@@ -124,18 +127,22 @@ impl Oracle for Playback<'_> {
         self.recording.evaluation(name).map_err(bundle_error)
     }
 
-    fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<bool, Stop> {
+    fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<Result<(), Option<String>>, Stop> {
         if let Some(selection) = self.recording.selection_with(&self.name, &masks) {
             self.selection = selection;
-            return Ok(true);
+            return Ok(Ok(()));
         }
-        let eager =
-            self.recording.evaluation(&self.name).map_err(bundle_error)?.map(|eager| eager.results).unwrap_or_default();
+        let evaluation = self.recording.evaluation(&self.name).map_err(bundle_error)?;
+        let (eager, freedom) = evaluation.map(|eager| (eager.results, eager.freedom)).unwrap_or_default();
+        if freedom != Freedom::None {
+            let why = "the device drew other random numbers, or broke ties another way; run the case with libtorch";
+            return Err(bundle_error(why.to_owned()));
+        }
         let envelopes = self.start(&eager)?.unwrap_or_default();
         // Later masks may follow from the first one that differs.
         let mut pairs = masks.iter().zip(eager.iter().zip(&envelopes).skip(eager.len() - masks.len()));
         match pairs.find(|(mask, (eager, _))| mask != eager) {
-            Some((mask, (eager, envelope))) if !envelope.admits_mask(mask, eager) => Ok(false),
+            Some((mask, (eager, envelope))) if eager.dtype == DType::Bool && !envelope.admits_mask(mask, eager) => Ok(Err(None)),
             _ => Err(bundle_error(
                 "rounding tipped masks in a way that it has not recorded; run the case with libtorch".to_owned(),
             )),

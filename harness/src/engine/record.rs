@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tensorcert_program::{HostTensor, Relaxations};
+use tensorcert_program::{DType, HostTensor, Relaxations};
+use tensorcert_reports::Outcome;
 
 use super::oracle::{Live, Oracle};
 use super::timeline::{Timeline, step_name};
@@ -73,7 +74,7 @@ fn record_envelopes(
     let own = &eager.results[eager.visible()..];
     let (mut selections, mut done) = (vec![own.to_vec()], 0);
     while let Some(masks) = selections.get(done).cloned() {
-        live.select_by(masks.clone())?;
+        live.select_by(masks.clone())?.map_err(|why| Stop(Outcome::Reference, why.unwrap_or_default()))?;
         for &relaxations in [Relaxations::default()].iter().chain(relaxations) {
             live.relaxations = relaxations;
             let mut envelopes = live.start(&eager.results)?;
@@ -94,6 +95,7 @@ fn likely_masks(own: &[HostTensor], envelopes: &[Envelope]) -> Vec<Vec<HostTenso
         .iter()
         .zip(own)
         .enumerate()
+        .filter(|(_, (_, eager))| eager.dtype == DType::Bool)
         .flat_map(|(mask, (envelope, eager))| envelope.open_elements(eager).map(move |at| (mask, at)));
     let tipped = open.take(MAX_TIPPED).map(|(mask, at)| {
         let mut masks = own.to_vec();
@@ -101,7 +103,8 @@ fn likely_masks(own: &[HostTensor], envelopes: &[Envelope]) -> Vec<Vec<HostTenso
         masks
     });
     let mut likely: Vec<Vec<HostTensor>> = tipped.collect();
-    let truths: Vec<HostTensor> = envelopes.iter().map(|envelope| envelope.truths().clone()).collect();
+    let truth = |(envelope, eager): (&Envelope, &HostTensor)| if eager.dtype == DType::Bool { envelope.truths() } else { eager }.clone();
+    let truths: Vec<HostTensor> = envelopes.iter().zip(own).map(truth).collect();
     likely.extend((truths != own && !likely.contains(&truths)).then_some(truths));
     likely
 }

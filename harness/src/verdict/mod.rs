@@ -4,11 +4,13 @@ mod answers;
 mod comparison;
 mod envelope;
 mod memory;
+mod signal;
 
 pub(crate) use answers::check_answer;
 use comparison::{Miss, compare};
 pub(crate) use envelope::Envelope;
 pub(crate) use memory::{Placed, Unusable, Value, observe};
+pub(crate) use signal::Signal;
 use tensorcert_program::{DType, HostTensor};
 
 /// How far a result may be from the reference.
@@ -74,6 +76,14 @@ pub(crate) fn judge<A: Allowances + ?Sized>(trial: &Trial, allowances: &mut A) -
     if trial.eager_applies && trial.got.iter().zip(trial.eager).all(|(got, eager)| got == eager) {
         return Ok(Verdict::Pass(None));
     }
+    if !matches!(trial.bound, Bound::Derived) && !trial.eager_applies {
+        // A fixed tolerance is then one around the truth that follows the device's choices.
+        let Ok(envelopes) = allowances.start(trial.eager)? else { return fail("its choices cannot be replayed".to_owned(), false) };
+        let rounded = envelopes.iter().zip(trial.eager).map(|(envelope, eager)| {
+            HostTensor::from_values(eager.dtype, envelope.sizes().clone(), envelope.truths().values())
+        });
+        return judge(&Trial { eager: &rounded.collect::<Vec<_>>(), eager_applies: true, ..*trial }, allowances);
+    }
     if !matches!(trial.bound, Bound::Derived) {
         return trial.first_miss(&[]).map_or(Ok(Verdict::Pass(None)), |miss| fail(miss, false));
     }
@@ -84,11 +94,17 @@ pub(crate) fn judge<A: Allowances + ?Sized>(trial: &Trial, allowances: &mut A) -
             return miss.map_or(Ok(Verdict::Pass(None)), |miss| fail(miss, false));
         }
     };
+    let mut has_radius = false;
     while let Some(miss) = trial.first_miss(&envelopes) {
+        has_radius = true;
         if !allowances.widen(&mut envelopes)? {
             let unasked = envelopes.iter().zip(trial.eager).skip(trial.got.len());
             return fail(miss, unasked.into_iter().any(|(envelope, eager)| envelope.leaves_open(eager)));
         }
+    }
+    // The verdict stands, so a replay that fails here costs only the warning.
+    if !has_radius {
+        let _ = allowances.widen(&mut envelopes);
     }
     let mut judged = envelopes.iter().zip(trial.labels).take(trial.got.len());
     let vague = judged.find(|(envelope, _)| envelope.is_as_wide_as_the_signal());

@@ -52,6 +52,7 @@ def answer(request: dict[str, Any]) -> None:
         parameter["name"]: tensor.item() if parameter["is_number"] else tensor.detach()
         for parameter, tensor in zip(request["parameters"], tensors, strict=True)
     }
+    torch.manual_seed(0)
     try:
         outputs = evaluate(request["model"], request["operators"], arguments)
         results, error = outputs + tensors[: request["inputs"]], None

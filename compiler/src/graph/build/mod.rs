@@ -2,6 +2,7 @@
 //!
 //! Building never fails. Sizes that cannot fit leave a fault in the builder, which its owner collects.
 
+mod convolution;
 mod elementwise;
 mod movement;
 mod reduction;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 use tensorcert_program::{DType, Fault, HostTensor, Scalar};
 
-use super::{Condition, Constant, Graph, Guard, Node, NodeId, Primitive};
+use super::{Condition, Constant, Graph, Guard, Node, NodeId, Primitive, RUN_NUMBER};
 use crate::size::{Size, Symbol};
 
 pub(crate) struct Builder {
@@ -22,6 +23,8 @@ pub(crate) struct Builder {
     fault: Cell<Option<Fault>>,
     /// Whether any value is tracked for its gradient.
     pub(super) is_differentiable: Cell<bool>,
+    /// How many seeds have been given out.
+    seeds: Cell<i64>,
 }
 
 /// A node of a graph that is being built.
@@ -46,6 +49,7 @@ impl Builder {
             known: RefCell::default(),
             fault: Cell::default(),
             is_differentiable: Cell::default(),
+            seeds: Cell::default(),
         }
     }
 
@@ -103,15 +107,24 @@ impl Builder {
         self.add(op, &[], DType::Int64, Vec::new())
     }
 
+    /// A 0-d int64 that is another one at each call of this, and in each run.
+    pub(crate) fn fresh_seed(&self) -> Value<'_> {
+        let known = self.graph.borrow().symbols.iter().find(|(_, name)| name == RUN_NUMBER).map(|&(symbol, _)| symbol);
+        let run = known.unwrap_or_else(|| {
+            let symbol = Symbol { id: self.graph.borrow().symbols.len(), min: 1, max: i32::MAX.into() };
+            self.graph.borrow_mut().symbols.push((symbol, RUN_NUMBER.to_owned()));
+            symbol
+        });
+        self.size(&run.into()) + (self.seeds.replace(self.seeds.get() + 1) << 32)
+    }
+
     pub(crate) fn iota(&self, length: &Size) -> Value<'_> {
         self.add(Primitive::Iota, &[], DType::Int64, vec![length.clone()])
     }
 
     /// Each element's index along `dim`, in a tensor of `shape`.
     pub(crate) fn indices_along(&self, shape: &[Size], dim: usize) -> Value<'_> {
-        let mut upright = vec![Size::of(1); shape.len()];
-        upright[dim] = shape[dim].clone();
-        self.iota(&shape[dim]).reshape(&upright).expand(shape)
+        self.iota(&shape[dim]).upright(dim, shape.len()).expand(shape)
     }
 
     /// Makes sure of `condition`: now if it can be decided, else at run time.

@@ -77,6 +77,11 @@ impl<'g> Value<'g> {
         self.reshape(&shape)
     }
 
+    /// This vector along `dim`, in a tensor of this rank.
+    pub(crate) fn upright(self, dim: usize, rank: usize) -> Value<'g> {
+        self.reshape(&(0..rank).map(|at| if at == dim { self.size(0) } else { Size::of(1) }).collect::<Vec<_>>())
+    }
+
     /// Drops dims of size 1.
     pub(crate) fn squeeze(self, dims: &[usize]) -> Value<'g> {
         self.reshape(&(0..self.rank()).filter(|dim| !dims.contains(dim)).map(|dim| self.size(dim)).collect::<Vec<_>>())
@@ -97,6 +102,11 @@ impl<'g> Value<'g> {
         let mut order: Vec<usize> = (0..self.rank()).filter(|&dim| dim != from).collect();
         order.insert(to, from);
         self.permute(&order)
+    }
+
+    /// Moves the first `count` dims to the end.
+    pub(crate) fn rotate_dims(self, count: usize) -> Value<'g> {
+        self.permute(&(count..self.rank()).chain(0..count).collect::<Vec<_>>())
     }
 
     /// Swaps the last two dims.
@@ -200,6 +210,18 @@ impl<'g> Value<'g> {
         let indices = Value::broadcast(indices);
         let shape = [&indices[0].shape()[..], &self.shape()[indices.len()..]].concat();
         self.builder.add(Primitive::Gather, &[&[self], &indices[..]].concat(), self.dtype(), shape)
+    }
+
+    /// Indexes `dim`, in whose place the dims of `index` stand. An index past an end reads that end.
+    pub(crate) fn slices_at(self, dim: usize, index: Value<'g>) -> Value<'g> {
+        let (gathered, own) = (self.move_dim(dim, 0).gather(&[index]), index.rank());
+        gathered.permute(&(own..own + dim).chain(0..own).chain(own + dim..gathered.rank()).collect::<Vec<_>>())
+    }
+
+    /// As `torch.gather`: by `index` along `dim`, and by each element's own index elsewhere.
+    pub(crate) fn along(self, dim: usize, index: Value<'g>) -> Value<'g> {
+        let own = |other| if other == dim { index } else { self.builder.indices_along(&index.shape(), other) };
+        self.gather(&(0..self.rank()).map(own).collect::<Vec<_>>())
     }
 
     /// Writes `values`, broadcast, to where `gather` would read.

@@ -53,12 +53,14 @@ impl<'g> Value<'g> {
         self.builder.add(Primitive::Scan(combine), &[rows], self.dtype(), rows.shape()).move_dim(last, dim)
     }
 
-    /// The filters that run a convolution backwards: inputs and outputs swap within each group, and taps flip.
-    pub(crate) fn filters_reversed(self, groups: &Size) -> Value<'g> {
-        let (shape, each) = (self.shape(), self.size(0).floor_div(groups));
-        let grouped = self.reshape(&[&[groups.clone(), each.clone()], &shape[1..]].concat());
-        let swapped = grouped.move_dim(2, 1).reshape(&[&[groups * &shape[1], each], &shape[2..]].concat());
-        (2..shape.len()).fold(swapped, Value::flip)
+    /// A scan by any associative `join` of an earlier and a later value. It doubles the distance at each step.
+    pub(crate) fn scan_by(self, dim: usize, join: impl Fn(Value<'g>, Value<'g>) -> Value<'g>) -> Value<'g> {
+        let Some(length) = self.shape().get(dim).cloned() else { return self };
+        let at = self.builder.iota(&length);
+        let distances = (0..32).map(|step| 1_i64 << step).take_while(|&distance| i128::from(distance) < length.bounds().1);
+        distances.fold(self, |x, distance| {
+            join(x.slices_at(dim, at - distance), x).when(at.ge(distance).upright(dim, x.rank()), x)
+        })
     }
 
     /// Multiplies matrices, broadcasting their batch dims.

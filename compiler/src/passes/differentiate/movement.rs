@@ -24,6 +24,17 @@ pub(super) fn share<'g>(op: &Primitive, position: usize, step: &Step<'_, 'g>) ->
         (Primitive::Scatter(None), 0) => g.scatter(&step.inputs[2..], zero, None),
         (Primitive::Scatter(Some(Combine::Sum)), 0) => g,
         (Primitive::Scatter(None | Some(Combine::Sum)), _) => g.gather(&step.inputs[2..]),
+        (Primitive::Scatter(Some(Combine::Product)), 0) => {
+            g * x.like(1).scatter(&step.inputs[2..], step.inputs[1], Some(Combine::Product))
+        }
+        // The product of the other factors, without dividing by a zero.
+        (Primitive::Scatter(Some(Combine::Product)), _) => {
+            let (base, indices) = (step.inputs[0], &step.inputs[2..]);
+            let (is_zero, nonzero) = (x.eq(0).cast(x.dtype()), x.unless(x.eq(0), 1));
+            let other_zeros = base.like(0).scatter(indices, is_zero, Some(Combine::Sum)).gather(indices) - is_zero;
+            let others = base.scatter(indices, nonzero, Some(Combine::Product)).gather(indices) / nonzero;
+            g.gather(indices) * others.when(other_zeros.eq(0), 0)
+        }
         _ => return None,
     })
 }

@@ -1,8 +1,7 @@
 //! Gradients of reductions, scans, products of matrices and factorizations.
 
 use super::Step;
-use crate::graph::{Combine, ConvAxis, Primitive, Value};
-use crate::size::Size;
+use crate::graph::{Combine, Primitive, Value};
 
 /// The share of the gradient that goes to the operand at `position`; `None` if there is no rule here.
 pub(super) fn share<'g>(op: &Primitive, position: usize, step: &Step<'_, 'g>) -> Option<Value<'g>> {
@@ -28,8 +27,8 @@ pub(super) fn share<'g>(op: &Primitive, position: usize, step: &Step<'_, 'g>) ->
         }
         (Primitive::Matmul, &[_, b], 0) => g.matmul(b.transposed()),
         (Primitive::Matmul, &[a, _], _) => a.transposed().matmul(g),
-        (Primitive::Conv { groups, axes }, &[x, weight], 0) => conv_input(g, x, weight, groups, axes),
-        (Primitive::Conv { groups, axes }, &[x, weight], _) => conv_weight(g, x, weight, groups, axes),
+        (Primitive::Conv { groups, axes }, &[x, weight], 0) => g.by_conv_input(x, weight, groups, axes),
+        (Primitive::Conv { groups, axes }, &[x, weight], _) => g.by_conv_weight(x, weight, groups, axes),
         (Primitive::Solve, &[a, _], 0) => -solve(a.transposed(), g).matmul(y.transposed()),
         (Primitive::Solve, &[a, _], _) => solve(a.transposed(), g),
         // As in PyTorch, it is symmetric, though only one triangle was read.
@@ -50,26 +49,4 @@ fn sums_from_the_end(x: Value) -> Value {
 
 fn solve<'g>(a: Value<'g>, b: Value<'g>) -> Value<'g> {
     a.builder.add(Primitive::Solve, &[a, b], a.dtype(), b.shape())
-}
-
-fn conv_input<'g>(g: Value<'g>, x: Value<'g>, weight: Value<'g>, groups: &Size, axes: &[ConvAxis]) -> Value<'g> {
-    let axes = (2..).zip(axes).map(|(dim, axis)| ConvAxis {
-        stride: axis.input_dilation,
-        padding: (weight.size(dim) - 1) * axis.kernel_dilation - &axis.padding,
-        input_dilation: axis.stride,
-        kernel_dilation: axis.kernel_dilation,
-    });
-    let op = Primitive::Conv { groups: groups.clone(), axes: axes.collect() };
-    g.builder.add(op, &[g, weight.filters_reversed(groups)], g.dtype(), x.shape())
-}
-
-/// The gradient serves as the filter, and the batch as the channels that are summed over.
-fn conv_weight<'g>(g: Value<'g>, x: Value<'g>, weight: Value<'g>, groups: &Size, axes: &[ConvAxis]) -> Value<'g> {
-    let (batch, each, spatial) = (x.size(0), weight.size(1), &x.shape()[2..]);
-    let grouped = x.reshape(&[&[batch.clone(), groups.clone(), each.clone()], spatial].concat());
-    let by_channel = grouped.move_dim(2, 0).move_dim(2, 1).reshape(&[&[each, groups * batch], spatial].concat());
-    let axes =
-        axes.iter().map(|axis| ConvAxis { stride: axis.kernel_dilation, kernel_dilation: axis.stride, ..axis.clone() });
-    let op = Primitive::Conv { groups: groups.clone(), axes: axes.collect() };
-    g.builder.add(op, &[by_channel, g.move_dim(1, 0)], g.dtype(), weight.move_dim(1, 0).shape()).move_dim(1, 0)
 }

@@ -5,7 +5,7 @@ use tch::Tensor;
 use tensorcert_program::{DType, Fault};
 
 use super::Step;
-use super::rounding::growth;
+use super::rounding::{growth, largest_finite, longest_side};
 use crate::accuracy::{Accuracy, Cancellation};
 use crate::autograd::{with_gradient_scaled, with_slope_added};
 use crate::noise::Noise;
@@ -48,9 +48,29 @@ impl Step<'_> {
                         noise.disturbed(&y.detach().zeros_like(), &Tensor::from(2.0 * noise.roundoffs(dtype).0));
                     *y = with_slope_added(y, x, &slope);
                 }
+                if let Accuracy::Composite(_, cancellation) = self.accuracy {
+                    *y = self.blurred(y, args, cancellation, noise.roundoffs(dtype).0 * growth(forward_terms), noise);
+                }
                 *y = with_backward_noise(y, dtype, y.numel() as f64 * forward_terms / fewest, noise);
             }
         }
+    }
+
+    /// Where a weight is off by an absolute error, so is the gradient that it passes on, however small that is.
+    fn blurred(&self, y: &Tensor, args: &[Boxed], cancellation: Cancellation, w: f64, noise: &Noise) -> Tensor {
+        let operands = args.iter().flat_map(Boxed::tensors).enumerate().filter(|(_, x)| x.requires_grad() && x.numel() > 0);
+        operands.fold(y.shallow_clone(), |y, (at, x)| {
+            let first = args[0].tensors()[0];
+            let scale = match cancellation {
+                Cancellation::OfCoordinates if at == 0 => w * longest_side(first) / x.numel().min(y.numel()).max(1).isqrt() as f64,
+                Cancellation::OfCoordinates => w * longest_side(first).powi(2) * largest_finite(first).double_value(&[]) / x.numel().isqrt() as f64,
+                Cancellation::OfAll => w * largest_finite(&y).double_value(&[]) / largest_finite(x).double_value(&[]) / x.numel().isqrt() as f64,
+                _ => return y,
+            };
+            let inner = noise.disturbed(&x.detach().zeros_like(), &Tensor::from(scale));
+            let outer = noise.displaced(&y.detach().zeros_like(), &Tensor::from(1.0));
+            with_slope_added(&y, &(x * inner).sum(None).real(), &outer)
+        })
     }
 
     /// The call that gives the gradients. Its noise covers the views and in-place operators before it.

@@ -1,6 +1,7 @@
 //! Runs a recording's calls again in float64: plainly for the truth, and with noise for the radius.
 
 mod backward;
+mod chance;
 mod operands;
 mod rounding;
 
@@ -12,11 +13,12 @@ use tensorcert_program::{Arg, Argument, DType, Fault, HostTensor, Kind, Relaxati
 use crate::Recording;
 use crate::accuracy::Accuracy;
 use crate::autograd::overwrite;
+use crate::choice::Choice;
 use crate::noise::Noise;
 use crate::recording::Recorded;
 use crate::shim::{self, Boxed};
 use crate::transfer::{as_given, from_host, kind, to_host};
-use crate::values::{Values, execute};
+use crate::values::{Arguments, Values, execute};
 
 /// The dtype in which a replay holds a tensor of `dtype`.
 fn widened(dtype: DType) -> DType {
@@ -62,14 +64,11 @@ impl Recording {
         let mut own_masks = Vec::new();
         for (position, call) in self.calls.iter().enumerate() {
             let step = Step { call, dtypes: &self.dtypes, accuracy: call.accuracy, noise: noise.as_ref() };
-            let results = step.run(&values)?;
+            let at = own_masks.len();
+            let chosen = (self.mask_calls.get(at) == Some(&position)).then(|| from_host(&self.masks[at])).transpose()?;
+            let (results, own) = step.run(&values, self.choices.get(at).zip(chosen.as_ref()))?;
             results.iter().flat_map(Boxed::tensors).zip(step.result_dtypes()).for_each(|(y, dtype)| lose(y, dtype));
-            if self.mask_calls.get(own_masks.len()) == Some(&position) {
-                let mask = results[0].tensors()[0];
-                let recorded = from_host(&self.masks[own_masks.len()])?;
-                own_masks.push(to_host(mask)?);
-                overwrite(mask, &recorded);
-            }
+            own_masks.extend(own.as_ref().map(to_host).transpose()?);
             results.into_iter().for_each(|result| drop(values.add(result)));
         }
         let outputs = self.outputs.iter().map(|id| to_host(&values.tensors[id.0]));
@@ -101,25 +100,24 @@ impl Step<'_> {
         self.result_dtypes().next()
     }
 
-    fn run(&self, values: &Values) -> Result<Vec<Boxed>, Fault> {
+    /// With a choice, the results follow it, and come with what it is to be judged against.
+    fn run(&self, values: &Values, choice: Option<(&Choice, &Tensor)>) -> Result<(Vec<Boxed>, Option<Tensor>), Fault> {
         shim::default_to_double(self.accuracy != Accuracy::Native);
-        if self.accuracy == Accuracy::Native {
-            return self.run_natively(values);
-        }
-        let mut args = self.operands(values);
-        let Some(noise) = self.noise.filter(|_| self.dtype().is_some_and(DType::is_inexact)) else {
-            return execute(self.call.operator, &args);
+        let operator = self.call.operator;
+        let mut args = if self.accuracy == Accuracy::Native { Vec::new() } else { self.operands(values) };
+        choice.iter().for_each(|(choice, chosen)| choice.steer(operator, &mut args, chosen));
+        let noise = self.noise.filter(|_| self.dtype().is_some_and(DType::is_inexact) && self.accuracy != Accuracy::Native);
+        let mut results = match (self.accuracy, noise, choice) {
+            (Accuracy::Native, ..) => self.run_natively(values)?,
+            (Accuracy::Uninitialised, ..) => self.run_uninitialised(&args)?,
+            (Accuracy::Random, _, Some((_, drawn))) => self.run_as_drawn(&args, drawn)?,
+            (_, Some(noise), _) if operator.name == "gradients" => return Ok((self.run_backward(args, noise)?, None)),
+            (accuracy, Some(noise), _) if accuracy.rounds() => self.run_with_rounding(&mut args, noise)?,
+            _ => execute(operator, &args)?,
         };
-        if self.call.operator.name == "gradients" {
-            return self.run_backward(args, noise);
-        }
-        let mut results = if self.accuracy.rounds() {
-            self.run_with_rounding(&mut args, noise)?
-        } else {
-            execute(self.call.operator, &args)?
-        };
-        self.disturb_backward(&args, &mut results, noise);
-        Ok(results)
+        let own = choice.map(|(choice, chosen)| choice.follow(Arguments { operator, args: &args }, &mut results, chosen));
+        noise.into_iter().for_each(|noise| self.disturb_backward(&args, &mut results, noise));
+        Ok((results, own))
     }
 
     /// Runs in eager's own dtypes.

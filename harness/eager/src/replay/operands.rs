@@ -8,10 +8,7 @@ use crate::accuracy::Accuracy;
 use crate::autograd::{overwrite, standing_in_for};
 use crate::shim::Boxed;
 use crate::transfer::{kind, scalar_type};
-use crate::values::Values;
-
-/// Parameters that hold positions or choices, not values.
-const SELECTORS: [&str; 5] = ["condition", "index", "indices", "mask", "repeats"];
+use crate::values::{Values, holds_positions};
 
 impl Step<'_> {
     pub(super) fn operands(&self, values: &Values) -> Vec<Boxed> {
@@ -35,7 +32,7 @@ impl Step<'_> {
                 Boxed::Scalar(computed_in(dtype).epsilon().into())
             }
             (_, Boxed::Scalar(value)) if holds_value && dtype.is_inexact() => Boxed::Scalar(self.number(value, dtype)),
-            (Arg::Tensor(id), Boxed::Tensor(tensor)) if !SELECTORS.contains(&param.name) => {
+            (Arg::Tensor(id), Boxed::Tensor(tensor)) if !holds_positions(param) => {
                 self.tensor(tensor, param, self.dtypes[id.0], dtype).map_or_else(|| values.get(arg), Boxed::Tensor)
             }
             (_, unchanged) => unchanged,
@@ -46,7 +43,8 @@ impl Step<'_> {
         let held_as = if self.accuracy.rounds() { computed_in(dtype) } else { dtype };
         let round = |part: f64| match self.noise {
             Some(noise) if self.may_round_operands() => {
-                noise.displaced_number(held_as.round(part), 2.0 * (held_as.round(part) - dtype.round(part)).abs())
+                let apart = [dtype.round(part), part].map(|other| (held_as.round(part) - other).abs());
+                noise.displaced_number(held_as.round(part), 2.0 * apart[0].max(apart[1]))
             }
             _ => held_as.round(part),
         };
@@ -57,7 +55,7 @@ impl Step<'_> {
         }
     }
 
-    /// Whether a device may round a number to a half type first. Sums allow for that in their result.
+    /// Whether a device may round a number to a half type first, or not at all. Sums allow for that in their result.
     fn may_round_operands(&self) -> bool {
         self.accuracy.rounds() && !matches!(self.call.operator.pure_name(), "mul" | "div" | "add" | "sub" | "rsub")
     }

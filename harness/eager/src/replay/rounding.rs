@@ -5,15 +5,27 @@ use tensorcert_program::{DType, Fault, Param, Scalar};
 
 use super::Step;
 use super::operands::replacing;
-use crate::accuracy::{Accuracy, Cancellation, Terms};
+use crate::accuracy::{Accuracy, Cancellation, Terms, rounds_between_stages};
 use crate::autograd::{is_inexact, overwrite};
 use crate::noise::Noise;
 use crate::shim::Boxed;
 use crate::values::execute;
 
+/// w stands in the operands once and in the result twice, and a rounding between stages need not count three times.
+const STAGE_DISCOUNT: f64 = 2.0;
+
 /// How many roundoffs an operator over so many terms may be off by.
 pub(super) fn growth(terms: f64) -> f64 {
     (terms.sqrt() / 2.0).max(2.0)
+}
+
+pub(super) fn largest_finite(x: &Tensor) -> Tensor {
+    if x.numel() == 0 { Tensor::from(0.0) } else { x.detach().abs().nan_to_num(0.0, 0.0, 0.0).max() }
+}
+
+/// Of an image, past its batch and channels.
+pub(super) fn longest_side(image: &Tensor) -> f64 {
+    image.size().into_iter().skip(2).max().unwrap_or(1) as f64
 }
 
 /// Statistics that a normalization updates, though its signature does not say so.
@@ -43,8 +55,8 @@ impl Step<'_> {
         terms.count(self.call.operator, args, &self.call.result_shape)
     }
 
-    /// The first result when the operands that `is_chosen` lose their signs.
-    fn on_magnitudes(&self, args: &[Boxed], is_chosen: impl Fn(&Param) -> bool) -> Result<Tensor, Fault> {
+    /// The results when the operands that `is_chosen` lose their signs.
+    fn on_magnitudes(&self, args: &[Boxed], is_chosen: impl Fn(&Param) -> bool) -> Result<Vec<Tensor>, Fault> {
         let unsigned = self.params().iter().zip(args).map(|(param, arg)| {
             let scales = matches!(param.name, "alpha" | "beta" | "value");
             let number = |value: Scalar| if scales { value.real().hypot(value.imaginary()).into() } else { value };
@@ -54,7 +66,8 @@ impl Step<'_> {
                 &number,
             )
         });
-        Ok(execute(self.call.operator, &unsigned.collect::<Vec<_>>())?[0].tensors()[0].abs())
+        let results = execute(self.call.operator, &unsigned.collect::<Vec<_>>())?;
+        Ok(results.iter().flat_map(Boxed::tensors).map(Tensor::abs).collect())
     }
 
     pub(super) fn run_with_rounding(&self, args: &mut [Boxed], noise: &Noise) -> Result<Vec<Boxed>, Fault> {
@@ -70,9 +83,9 @@ impl Step<'_> {
             _ => None,
         };
         let mut w = 0.0;
-        if let Accuracy::Composite(terms, cancellation) = self.accuracy {
+        if let Accuracy::Composite(terms, _) = self.accuracy {
             w = u * growth(self.terms(terms, args));
-            w += if cancellation == Cancellation::OfAttention { h } else { 0.0 };
+            w += if rounds_between_stages(self.call.operator.pure_name()) { h / STAGE_DISCOUNT } else { 0.0 };
             for (param, arg) in
                 self.params().iter().zip(args.iter_mut()).filter(|(param, _)| !is_running_statistic(param))
             {
@@ -81,9 +94,9 @@ impl Step<'_> {
         }
         let results = execute(self.call.operator, args)?;
         let tensors = results.iter().flat_map(Boxed::tensors).zip(self.result_dtypes());
-        for (y, dtype) in tensors.filter(|(_, dtype)| dtype.is_inexact()) {
-            let size = y.detach().abs();
-            let mut allowed = match (self.accuracy, &magnitudes) {
+        for (at, (y, dtype)) in tensors.enumerate().filter(|(_, (y, dtype))| dtype.is_inexact() && y.numel() > 0) {
+            let (size, magnitudes) = (y.detach().abs(), magnitudes.as_ref().map(|all| &all[at]));
+            let mut allowed = match (self.accuracy, magnitudes) {
                 (Accuracy::Sum(terms), Some(sum)) => (sum + &size * self.terms(terms, args).sqrt()) * (u / 2.0),
                 (Accuracy::Elementary(ulps), _) => {
                     // A complex operation is several real ones.
@@ -92,11 +105,13 @@ impl Step<'_> {
                 }
                 (Accuracy::Composite(_, cancellation), _) => {
                     &size * (2.0 * w)
-                        + match (cancellation, &first, &magnitudes) {
+                        + match (cancellation, &first, magnitudes) {
                             (Cancellation::OfInput, Some(input), _) => input * (2.0 * u),
                             (Cancellation::OfOne, ..) => size.full_like(w),
                             (Cancellation::OfRow, ..) => size.square().mean_dim(-1, true, None).sqrt() * w,
-                            (Cancellation::OfLargest, ..) if size.numel() > 0 => size.max() * u,
+                            (Cancellation::OfLargest, ..) => size.max() * u,
+                            (Cancellation::OfAll, ..) => size.square().mean(None).sqrt() * w,
+                            (Cancellation::OfCoordinates, Some(input), _) => largest_finite(input) * (u * longest_side(input)),
                             (Cancellation::OfAttention, _, Some(attention)) => attention * (w / 4.0),
                             _ => size.zeros_like(),
                         }

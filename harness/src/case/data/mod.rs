@@ -3,10 +3,12 @@
 
 mod edges;
 mod interval;
+mod stress;
 
 pub(super) use interval::Interval;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
+pub(super) use stress::Stress;
 use tensorcert_program::{Buffer, COTANGENT_PATTERN, DType, HostTensor, Kind, Layout, Scalar};
 
 use super::tensor::{Content, TensorSpec};
@@ -113,6 +115,7 @@ impl TensorSpec {
                 let order = sizes[sizes.len() - 1];
                 Box::new(std::iter::repeat_with(move || random.positive_definite(order)).flatten())
             }
+            Content::Stress(stress) => Box::new(stress.values(dtype, count, random).into_iter()),
             Content::Edges => Box::new(std::iter::repeat_with(move || edges::shuffled(dtype, &mut random)).flatten()),
             _ => self.known_values(&sizes).expect("no other content is random"),
         };

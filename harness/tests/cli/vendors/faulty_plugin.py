@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/env -S python3 -I -S
 """Runs `return x * N`, and for most N commits one random fault. `injected` gets N and the outcome that is due."""
 
 import json
@@ -44,7 +44,7 @@ ANYWHERE = [
     ("crash", lambda reply, buffers: then_exit(write(json.dumps(reply | {"buffers": [99]}).encode() + b"\n"))),
 ]
 IN_A_RUN = [
-    ("crash", lambda reply, buffers: (send(reply, [buffers[0], buffers[1][:4]]), write(buffers[1][4:]))),
+    ("run", lambda reply, buffers: (send(reply, [buffers[0], buffers[1][:4]]), write(buffers[1][4:]))),
     ("crash", lambda reply, buffers: send(with_output(reply, sizes=[-8]), buffers)),
     ("mismatch", lambda reply, buffers: send(reply, [buffers[0], buffers[1][:-4] + struct.pack("<f", -1)])),
     ("mismatch", lambda reply, buffers: send(reply, [b"\x01" + buffers[0][1:-1] + b"\x02", buffers[1]])),

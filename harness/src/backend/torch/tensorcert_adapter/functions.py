@@ -98,8 +98,8 @@ def statement(call: Message) -> str:
             if key not in keywords or arg != "None"
         ]
         value = f"torch.ops.{call['op']}({', '.join(given)})"
-    results = call["results"]
-    return f"{expression(results[0] if len(results) == 1 else results)} = {value}" if results else value
+    results = [expression(result) if result else "_" for result in call["results"]]
+    return f"{', '.join(results)} = {value}" if results else value
 
 
 def function_of(request: Message, uses_calls: bool, device: torch.device) -> Callable[..., Any]:

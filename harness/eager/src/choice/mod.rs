@@ -1,0 +1,78 @@
+//! The calls whose last result a right device need not share with eager. The verdict can ask a device for
+//! those results, check that they are allowed, and have the replays follow them.
+
+mod draws;
+mod order;
+mod winners;
+
+pub(crate) use draws::{Law, require_independence};
+use order::Order;
+use tch::Tensor;
+use tensorcert_program::{DType, Operator};
+
+use crate::accuracy::Accuracy;
+use crate::autograd::{is_inexact, overwrite};
+use crate::shim::Boxed;
+use crate::transfer::dtype_of;
+use crate::values::Arguments;
+
+pub(crate) enum Choice {
+    /// A mask from floats, which rounding can tip.
+    Mask,
+    Order(Order),
+    /// Which of several writes to one place stays.
+    Winner,
+    Draw(Law),
+}
+
+impl Choice {
+    /// Of a call that has been made, and that draws nothing.
+    pub(crate) fn of(call: Arguments, results: &[Boxed], accuracy: Accuracy) -> Option<Choice> {
+        let Some(Boxed::Tensor(last)) = results.last() else { return None };
+        let is_mask = results.len() == 1 && dtype_of(last) == Ok(DType::Bool) && accuracy.decides();
+        match () {
+            () if is_mask => call.args.iter().flat_map(Boxed::tensors).any(is_inexact).then_some(Choice::Mask),
+            () if winners::has_collisions(call) => Some(Choice::Winner),
+            () => Order::of(call).map(Choice::Order),
+        }
+    }
+
+    /// Whether it is open even where nothing rounds.
+    pub(crate) fn is_free(&self) -> bool {
+        match self {
+            Choice::Mask => false,
+            Choice::Order(order) => order.is_free,
+            Choice::Winner | Choice::Draw(_) => true,
+        }
+    }
+
+    /// Says why no replay need follow `chosen`.
+    pub(crate) fn require_allowed(&self, chosen: &Tensor) -> Result<(), String> {
+        match self {
+            Choice::Order(order) => order.require_allowed(chosen),
+            Choice::Draw(law) => law.require_allowed(chosen),
+            Choice::Mask | Choice::Winner => Ok(()),
+        }
+    }
+
+    /// Before a replayed call.
+    pub(crate) fn steer(&self, operator: &'static Operator, args: &mut [Boxed], chosen: &Tensor) {
+        if let Choice::Winner = self {
+            winners::let_the_nearest_win(operator, args, chosen);
+        }
+    }
+
+    /// Makes a replayed call's results those of `chosen`. Gives what `chosen` is to be judged against.
+    pub(crate) fn follow(&self, call: Arguments, results: &mut [Boxed], chosen: &Tensor) -> Tensor {
+        let last = results.last().expect("a result").tensors()[0].shallow_clone();
+        let own = last.detach().copy();
+        match self {
+            Choice::Order(order) => order.follow(call, results, chosen),
+            Choice::Mask => {
+                overwrite(&last, chosen);
+                own
+            }
+            Choice::Winner | Choice::Draw(_) => own,
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Indices that put elements in order. Rounding can swap near ties, and some operators leave exact ties open.
+
+use tch::{Kind, Tensor};
+
+use crate::autograd::is_inexact;
+use crate::shim::Boxed;
+use crate::values::Arguments;
+
+pub(crate) struct Order {
+    /// Whether of equal elements the first must come first.
+    is_stable: bool,
+    is_sorted: bool,
+    /// Whether it is open as eager saw it.
+    pub is_free: bool,
+    /// The keys' sizes, and the dim that is ordered.
+    sizes: Vec<i64>,
+    dim: usize,
+}
+
+impl Order {
+    pub(super) fn of(call: Arguments) -> Option<Order> {
+        let is_stable = match call.operator.name {
+            "argmax" | "argmin" => true,
+            "max" | "min" if call.has("dim") => true,
+            "sort" | "argsort" => call.flag("stable"),
+            "topk" | "kthvalue" | "median" if call.has("dim") => false,
+            _ => return None,
+        };
+        let x = call.args[0].tensors()[0].detach();
+        if x.numel() <= 1 || call.operator.params.iter().any(|param| param.mutated) {
+            return None;
+        }
+        let keys = if call.has("dim") { x } else { x.flatten(0, -1) };
+        let dim = (call.number("dim").unwrap_or(0.0) as i64).rem_euclid(keys.dim() as i64);
+        let has_ties = || {
+            let (sorted, pairs) = (keys.sort(dim, false).0, keys.size()[dim as usize] - 1);
+            is_tied(&sorted.narrow(dim, 0, pairs), &sorted.narrow(dim, 1, pairs)).any().int64_value(&[]) != 0
+        };
+        let is_sorted = !call.has("sorted") || call.flag("sorted");
+        let is_free = !is_sorted || (!is_stable && has_ties());
+        (is_free || is_inexact(&keys)).then(|| Order { is_stable, is_sorted, is_free, sizes: keys.size(), dim: dim as usize })
+    }
+
+    /// With the ordered dim, even if the operator drops it.
+    fn kept(&self, indices: &Tensor) -> Tensor {
+        let mut sizes = self.sizes.clone();
+        sizes[self.dim] = 1;
+        sizes[self.dim] = indices.numel() as i64 / sizes.iter().product::<i64>();
+        indices.reshape(sizes)
+    }
+
+    pub(super) fn require_allowed(&self, chosen: &Tensor) -> Result<(), String> {
+        let (dim, holds) = (self.dim as i64, |all: Tensor| all.all().int64_value(&[]) != 0);
+        let sorted = self.kept(chosen).sort(dim, false).0;
+        match () {
+            () if !holds(sorted.ge(0).logical_and(&sorted.lt(self.sizes[self.dim]))) => Err("an index is out of range".into()),
+            () if !holds(sorted.diff(1, dim, None::<Tensor>, None).ne(0)) => Err("an index is repeated".into()),
+            () => Ok(()),
+        }
+    }
+
+    /// Gives `chosen` where its element belongs in that place, and one more or less where it is too large or too small.
+    /// So a choice passes if it is right in some replay, or errs to both sides.
+    pub(super) fn follow(&self, call: Arguments, results: &mut [Boxed], chosen: &Tensor) -> Tensor {
+        let (dim, keys) = (self.dim as i64, call.args[0].tensors()[0].reshape(&self.sizes));
+        let [own, given] = [results[results.len() - 1].tensors()[0], chosen].map(|indices| self.kept(indices));
+        let [due, taken] = [&own, &given].map(|indices| keys.detach().gather(dim, indices, false));
+        let [due, taken] = [due, taken].map(|keys| if self.is_sorted { keys } else { keys.sort(dim, false).0 });
+        let is_right = is_tied(&due, &taken).logical_and(&own.eq_tensor(&given).logical_or(&Tensor::from(!self.is_stable)));
+        let error = (taken.lt_tensor(&due).to_kind(Kind::Int64) * -2 + 1) * is_right.logical_not();
+        if let [values, _] = results {
+            *values = Boxed::Tensor(keys.gather(dim, &given, false).reshape(chosen.size()));
+        }
+        results[results.len() - 1] = Boxed::Tensor(chosen.copy());
+        chosen + error.reshape(chosen.size())
+    }
+}
+
+fn is_tied(a: &Tensor, b: &Tensor) -> Tensor {
+    a.eq_tensor(b).logical_or(&a.isnan().logical_and(&b.isnan()))
+}

@@ -1,0 +1,131 @@
+//! One call, with ways to run it otherwise.
+
+use tch::{Kind, Tensor};
+use tensorcert_program::{DType, Operator, Param};
+
+use crate::accuracy::Accuracy;
+use crate::autograd::{is_inexact, overwrite};
+use crate::shim::{self, Boxed};
+use crate::transfer::{dtype_of, kind, scalar_type};
+use crate::values::{Arguments, execute, holds_positions};
+
+pub(super) struct Site<'a> {
+    pub call: Arguments<'a>,
+    pub accuracy: Accuracy,
+    /// Of the first operand that holds values, or else of the first result.
+    pub dtype: DType,
+    /// The right results, from copies of the arguments.
+    pub right: Vec<Tensor>,
+    /// Whether a result shares an argument's memory without writing to it.
+    pub is_view: bool,
+}
+
+/// In memory of its own, with its strides.
+pub(super) fn duplicate(x: &Tensor) -> Tensor {
+    let (x, sizes, strides) = (x.detach(), x.size(), x.stride());
+    let span = 1 + sizes.iter().zip(&strides).map(|(size, stride)| (size - 1).max(0) * stride).sum::<i64>();
+    if x.numel() == 0 { x.copy() } else { x.as_strided([span], [1], None).copy().as_strided(sizes, strides, 0) }
+}
+
+pub(super) fn tensors_of(results: &[Boxed]) -> Vec<Tensor> {
+    results.iter().flat_map(Boxed::tensors).map(Tensor::shallow_clone).collect()
+}
+
+fn is_written(param: &Param) -> bool {
+    param.mutated || param.name.starts_with("running_")
+}
+
+impl<'a> Site<'a> {
+    /// `None` if the call fails, or gives no tensor.
+    pub(super) fn new(operator: &'static Operator, args: &'a [Boxed], accuracy: Accuracy) -> Option<Site<'a>> {
+        let call = Arguments { operator, args };
+        let copies = call.mapped(|param, x| if is_written(param) { duplicate(x) } else { x.detach() });
+        let right = tensors_of(&execute(operator, &copies).ok()?);
+        let storages: Vec<usize> = args.iter().flat_map(Boxed::tensors).map(shim::storage).collect();
+        let rearranges_in_place = accuracy == Accuracy::Movement && right.first().is_some_and(|y| {
+            operator.params[0].mutated && (y.size(), y.stride()) != (args[0].tensors()[0].size(), args[0].tensors()[0].stride())
+        });
+        let is_view = rearranges_in_place || right.iter().any(|y| storages.contains(&shim::storage(y)));
+        let values = operator.params.iter().zip(args).filter(|(param, _)| !holds_positions(param));
+        let dtype = dtype_of(values.flat_map(|(_, arg)| arg.tensors()).next().unwrap_or(right.first()?)).ok()?;
+        (!right.is_empty()).then_some(Site { call, accuracy, dtype, right, is_view })
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        self.call.operator.pure_name()
+    }
+
+    pub(super) fn first(&self) -> Option<Tensor> {
+        self.call.args[0].tensors().first().map(|x| x.detach())
+    }
+
+    pub(super) fn writes(&self) -> bool {
+        self.call.operator.params.iter().any(|param| param.mutated)
+    }
+
+    /// The results for operands that `change` has made, with no effect on the model's tensors.
+    pub(super) fn aside(&self, change: impl Fn(&Param, Tensor) -> Tensor) -> Option<Vec<Tensor>> {
+        let args = self.call.mapped(|param, x| change(param, if is_written(param) { duplicate(x) } else { x.detach() }));
+        execute(self.call.operator, &args).ok().map(|results| tensors_of(&results))
+    }
+
+    /// Runs it, and then gives its first results these values.
+    pub(super) fn giving(&self, values: Vec<Tensor>) -> Option<Vec<Boxed>> {
+        let mut results = execute(self.call.operator, self.call.args).ok()?;
+        for (at, (y, value)) in tensors_of(&results).iter().zip(values).enumerate() {
+            match y.size() == value.size() {
+                true => overwrite(y, &value),
+                false => results[at] = Boxed::Tensor(value),
+            }
+        }
+        Some(results)
+    }
+
+    pub(super) fn with_results(&self, change: impl Fn(&Tensor) -> Tensor) -> Option<Vec<Boxed>> {
+        self.giving(self.right.iter().map(change).collect())
+    }
+
+    /// Changes those of its operands that hold values of its dtype.
+    pub(super) fn with_operands(&self, change: impl Fn(Tensor) -> Tensor) -> Option<Vec<Boxed>> {
+        let is_chosen = |param: &Param, x: &Tensor| !holds_positions(param) && x.kind() == kind(self.dtype);
+        self.giving(self.aside(|param, x| if is_chosen(param, &x) { change(x) } else { x })?)
+    }
+
+    /// Runs it with another value for one argument.
+    pub(super) fn with_argument(&self, position: usize, value: Boxed) -> Option<Vec<Boxed>> {
+        let mut args = self.call.args.to_vec();
+        args[position] = value;
+        execute(self.call.operator, &args).ok()
+    }
+
+    /// The results in float64, connected to the operands for autograd. A call that converts its operands has none.
+    pub(super) fn unrounded(&self) -> Option<Vec<Boxed>> {
+        let (own, wide) = (kind(self.dtype), kind(self.dtype.kind().widest_dtype()));
+        let operands = self.call.args.iter().flat_map(Boxed::tensors);
+        let converts = operands.filter(|x| is_inexact(x)).any(|x| x.kind() != own) || !self.dtype.is_inexact();
+        let has_integer_values = self.call.operator.params.iter().zip(self.call.args).any(|(param, arg)| {
+            !holds_positions(param) && param.name != "target" && arg.tensors().iter().any(|x| !is_inexact(x) && x.kind() != Kind::Bool)
+        });
+        let names_another = self.call.number("dtype").is_some_and(|named| named != scalar_type(self.dtype) as f64);
+        // Left open, it would be float64's.
+        let has_own_epsilon = self.name() == "rms_norm" && !self.call.has("eps");
+        if converts || has_integer_values || names_another || has_own_epsilon || self.is_view {
+            return None;
+        }
+        let mut args = self.call.mapped(|_, x| if is_inexact(x) { x.to_dtype(wide, false, true) } else { x.shallow_clone() });
+        self.call.operator.position("dtype").into_iter().for_each(|at| args[at] = Boxed::None);
+        execute(self.call.operator, &args).ok()
+    }
+
+    pub(super) fn in_float64(&self) -> Option<Vec<Boxed>> {
+        let (results, mut right) = (self.unrounded()?, self.right.iter());
+        if self.call.operator.params.iter().zip(self.call.args).any(|(param, arg)| is_written(param) && !arg.tensors().is_empty()) {
+            return self.giving(tensors_of(&results));
+        }
+        let mut rounded = |result| match result {
+            Boxed::Tensor(y) => Boxed::Tensor(y.to_kind(right.next().map_or(y.kind(), Tensor::kind))),
+            other => other,
+        };
+        Some(results.into_iter().map(&mut rounded).collect())
+    }
+}
