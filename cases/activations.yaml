@@ -52,16 +52,19 @@ cases:
     model: return F.dropout(x, training=False), F.dropout(x, 0.0), F.dropout(x, 0.5, False, True)
 
   - name: floats
+    tags: [depth]
     matrix: {call: *calls, dtype: floats, fill: [random, bits, scales, ties, specials]}
     inputs: {x: {shape: [3, 347], dtype: $dtype, fill: $fill}}
     model: return $call
 
   - name: every_half_value
+    tags: [depth]
     matrix: {call: *calls, dtype: [float16, bfloat16]}
     inputs: {x: {shape: [65536], dtype: $dtype, fill: bits}}
     model: return $call
 
   - name: integers
+    tags: [depth]
     matrix: {call: [F.relu(x), F.relu6(x), "F.hardtanh(x, 2, 99)", "F.threshold(x, 1, 20)"], dtype: ints, fill: [edges, scales]}
     inputs: {x: {shape: [3, 347], dtype: $dtype, fill: $fill}}
     model: return $call
@@ -73,6 +76,7 @@ cases:
     model: return $call
 
   - name: any_size
+    tags: [depth]
     matrix: {call: *calls}
     dims: {n: {sizes: [0, 1, 7, 8, 15, 16, 17, 33, 65, 257, 4099]}}
     inputs: {x: {shape: [n]}}
@@ -87,11 +91,13 @@ cases:
       return x
 
   - name: gradient
+    tags: [depth]
     matrix: {call: *calls, dtype: floats, fill: [random, ties]}
     inputs: {x: {shape: [3, 67], dtype: $dtype, fill: $fill, grad: true}}
     model: return $call
 
   - name: with_a_second_operand
+    tags: [depth]
     matrix: &paired
       call: ["F.glu(x, -1)", "F.glu(x, 1)", "F.prelu(x, slopes)", "F.prelu(x, slopes[:1])"]
       dtype: floats
@@ -100,6 +106,7 @@ cases:
     model: return $call
 
   - name: gradient_with_a_second_operand
+    tags: [depth]
     matrix: {<<: *paired, fill: [random]}
     inputs:
       x: {shape: [3, 6, 10], dtype: $dtype, fill: $fill, layout: strided, grad: true}

@@ -4,6 +4,7 @@ x-forms: &forms
   ["k, v", "k, v, is_causal=True", "k, v, visible", "k, v, bias", "k, v, scale=0.5", "k[:, :2], v[:, :2], enable_gqa=True"]
 cases:
   - name: floats
+    tags: [depth]
     matrix: {form: *forms, dtype: floats, fill: [random, positive, ties]}
     inputs:
       q: {shape: [2, 4, 9, 19], dtype: $dtype, fill: $fill}
@@ -38,8 +39,9 @@ cases:
     model: return F.scaled_dot_product_attention(q, k, v, torch.ones(5, 5, dtype=torch.bool).tril(-1))
 
   - name: special_values
+    about: They stand among the values. For NaN in a query, one of eager's kernels gives NaN and the other 0.
     matrix: {dtype: floats}
     inputs:
-      q: {shape: [1, 2, 3, 2], dtype: $dtype, values: [1, 2, .nan, 1, 0, 1, 2, 0, 1, 1, 0, 2]}
-      v: {shape: [1, 2, 3, 2], dtype: $dtype, values: [1, 2, 3, 4, 5, 6, .inf, 0, 1, 1, 0, 2]}
+      q: {shape: [1, 2, 3, 2], dtype: $dtype, values: [1, 2, -1, 1, 0, 1, 2, 0, 1, 1, 0, 2]}
+      v: {shape: [1, 2, 3, 2], dtype: $dtype, values: [1, .nan, 3, 4, 5, 6, .inf, 0, 1, 1, 0, 2]}
     model: return F.scaled_dot_product_attention(q, torch.ones_like(q), v)

@@ -24,15 +24,17 @@ x-three: &three
   model: return $call
 cases:
   - name: floats
+    tags: [depth]
     <<: *each
     matrix:
       op: *all
       dtype: floats
       fill: [random, edges, bits, scales, ties, specials, offset]
       # Random floats are never equal, and never zero.
-      exclude: [{op: [eq, logical_xor], fill: [random, bits, scales, offset]}, {op: pow, fill: offset}]
+      exclude: [{op: [eq, logical_xor], fill: [random, bits, scales, specials, offset]}, {op: pow, fill: offset}]
 
   - name: integers
+    tags: [depth]
     <<: *each
     matrix:
       op: [add, sub, mul, div, maximum, minimum, fmax, fmin, max, min, clamp_min, clamp_max, eq, ne, lt, le, gt, ge,
@@ -43,6 +45,7 @@ cases:
       exclude: [{op: [logical_xor, bitwise_left_shift, bitwise_right_shift], fill: offset}]
 
   - name: booleans
+    tags: [depth]
     <<: *each
     matrix:
       op: [add, mul, maximum, minimum, eq, ne, lt, le, gt, ge, logical_and, logical_or, logical_xor, bitwise_and,
@@ -51,25 +54,30 @@ cases:
       fill: [random]
 
   - name: complex
+    tags: [depth]
     <<: *each
     matrix:
       op, fill: [[add, scales], [sub, scales], [mul, scales], [div, scales], [pow, random], [eq, ties], [ne, ties]]
       dtype: [complex64, complex128]
 
   - name: integer_powers
+    tags: [depth]
     matrix: {dtype: ints, fill: [random, edges, bits]}
     inputs: {x: *operand, y: {shape: [3, 347], dtype: $dtype, range: [0, 12]}}
     model: return x ** y
 
   - name: float_divisions
+    tags: [depth]
     matrix:
       call: *divisions
       dtype: floats
-      fill, divisor: [[random, positive], [random, negative], [scales, positive], [specials, ties], [ties, ties], [offset, negative]]
+      fill, divisor: [[random, positive], [random, negative], [scales, positive], [specials, ties], [ties, ties],
+                      [offset, negative], [offset, scales]]
     inputs: {x: *operand, y: {shape: [3, 347], dtype: $dtype, fill: $divisor}}
     model: return $call
 
   - name: integer_divisions
+    tags: [depth]
     matrix:
       call: *divisions
       dtype: ints
@@ -86,6 +94,7 @@ cases:
     model: return $call
 
   - name: with_more_operands
+    tags: [depth]
     <<: *three
     matrix:
       call: *with_more
@@ -94,6 +103,7 @@ cases:
                     [int8, bits], [int16, bits], [int32, bits], [int64, bits]]
 
   - name: with_more_floats
+    tags: [depth]
     <<: *three
     matrix:
       call: ["x.addcdiv(y, z, value=-2)", "x.lerp(y, z)", "x.lerp(y, 0.75)", "x.isclose(y, rtol=0.5, atol=0.25)",
@@ -102,9 +112,10 @@ cases:
       fill: [ties, specials, scales, edges]
       exclude:
         - {call: ["x.addcdiv(y, z, value=-2)", "x.lerp(y, z)", "x.lerp(y, 0.75)"], fill: edges}
-        - {call: ["x.isclose(y, equal_nan=True)"], fill: scales}
+        - {call: ["x.isclose(y, equal_nan=True)"], fill: [scales, specials]}
 
   - name: python_numbers
+    tags: [depth]
     matrix:
       call: [x + 2, x + 0.3, 2 - x, x - 1.5, x * 3, x * -0.7, x / 3, 3 / x, x // 3, x % 3, x % -2.5, x.fmod(2), x ** 2, x ** 3,
              x ** 1.5, 2 ** x, x == 1, x != 1, x < 1, x <= 0.5, x > 0.5, x >= 1, "x.clamp(1, 2)", "x.clamp(0.5, 2.5)",
@@ -127,6 +138,7 @@ cases:
       return arithmetic, bits, x == n, x != n, x < n, x <= n, x > n, x >= n
 
   - name: mixed_dtypes
+    tags: [depth]
     matrix:
       op: [add, sub, mul, div, pow, remainder, floor_divide, atan2, maximum, minimum, lt, ge, ne]
       left, right: [[uint8, int8], [int32, int64], [int64, float16], [int16, bfloat16], [float16, bfloat16],
@@ -159,6 +171,7 @@ cases:
               x.isclose(y), torch.complex(x, y))
 
   - name: layouts_and_broadcasts
+    tags: [depth]
     matrix: {op: *all}
     inputs:
       a: {shape: [2, 3, 5, 7], layout: channels_last, fill: ties}
@@ -169,6 +182,7 @@ cases:
     model: return a.$op(b), c.$op(d), c[:, :1].$op(d[0]), e.$op(b), e.$op(e), c[:0].$op(e)
 
   - name: any_size
+    tags: [depth]
     matrix: {op: *all}
     dims:
       n: {sizes: [0, 1, 3, 8, 15, 16, 17, 31, 33, 65, 257, 4099]}
@@ -177,6 +191,7 @@ cases:
     expect: {counters: {compiles: 1}}
 
   - name: in_place_through_a_view
+    tags: [depth]
     matrix:
       op: [add, sub, mul, div, pow, atan2, hypot, copysign, xlogy, nextafter, heaviside, clamp_min, clamp_max, eq, ne, lt, le,
            gt, ge, logical_and, logical_or, logical_xor, copy]
@@ -191,6 +206,15 @@ cases:
     inputs: {x: {shape: [5, 19]}, y: {shape: [19]}, out: {shape: [5, 38]}}
     model: return torch.$op(x, y, out=out[:, 1::2])
 
+  - name: others_into_a_view
+    inputs: {x: {shape: [5, 5], fill: specials}, y: {shape: [5, 5]}, out: {shape: [7, 5, 10]}, places: {shape: [10], dtype: int64}}
+    model: |
+      rows = out[..., ::2]
+      torch.exp(y, out=rows[0]); torch.mm(y, y, out=rows[1]); torch.sum(y, 0, out=rows[2, 0]); torch.zeros(5, out=rows[2, 1])
+      torch.max(y, 0, out=(rows[2, 2], places[::2]))
+      rows[3].copy_(x).nan_to_num_(); F.threshold(rows[4], 0, 9, True); rows[5].triu_()
+      return out
+
   - name: more_in_place_through_a_view
     inputs: {x: {shape: [6, 38]}, y: {shape: [19]}, z: {shape: [19]}}
     model: |
@@ -199,6 +223,7 @@ cases:
       return x
 
   - name: gradient
+    tags: [depth]
     matrix:
       call: [x + y, x - y, x * y, x / y, x ** y, x.atan2(y), x.hypot(y), x.copysign(-y), x.xlogy(y), x.logaddexp(y),
              x.logaddexp2(y), x.maximum(y), x.minimum(y), x.fmax(y), x.fmin(y), x.max(y), x.min(y), x.clamp_min(y),

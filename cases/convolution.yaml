@@ -44,6 +44,7 @@ cases:
       return depthwise, pointwise, aten.convolution(x, w, None, [2, 1], [0, 1], [1, 2], False, [0, 0], 1)
 
   - name: floats
+    tags: [depth]
     matrix: {"call, image, filters": *options, dtype: floats, fill: [random, positive, offset]}
     inputs:
       x: {shape: $image, dtype: $dtype, fill: $fill}
@@ -52,6 +53,7 @@ cases:
     model: return $call
 
   - name: special_values
+    tags: [depth]
     matrix: {"call, image, filters": *options, dtype: floats}
     inputs:
       x: {shape: $image, dtype: $dtype, fill: specials}

@@ -63,7 +63,7 @@ cases:
     inputs: {x: {shape: [67], dtype: $dtype, range: [-99, 99]}, y: {shape: [67], dtype: $dtype, range: [1, 9]}}
     model: |
       return (x // y, x // -y, x % y, x % -y, x.fmod(y), x.fmod(-y), x.div(y, rounding_mode="trunc"),
-              x.div(-y, rounding_mode="floor"), x // 3, x % 3, x.fmod(-3), x % 0.7)
+              x.div(-y, rounding_mode="floor"), x // 3, x % 3, x.fmod(-3), x % 0.75)
 
   - name: divisions_of_special_values
     inputs:

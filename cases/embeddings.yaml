@@ -6,11 +6,12 @@ x-calls: &calls
    "F.embedding_bag(i, table, starts, mode='mean', padding_idx=3)", "F.embedding_bag(i, table, starts, mode='max')",
    "F.embedding_bag(i[:36].view(9, 4), table, mode='sum')",
    "F.embedding_bag(i, table, starts, mode='mean', include_last_offset=True)",
-   "aten._embedding_bag(table, i, starts, False, 0, False, weights, True, 3)[0]",
-   "aten._embedding_bag(table, i, starts, False, 1)[0]"]
+   "aten._embedding_bag(table, i + 0, starts + 0, False, 0, False, weights, True, 3)[0]",
+   "aten._embedding_bag(table, i + 0, starts + 0, False, 1)[0]"]
 x-bags: &bags {values: [0, 1, 1, 9, 12, 30, 37], dtype: $index, layout: strided}
 cases:
   - name: floats
+    tags: [depth]
     matrix: {call: *calls, dtype: floats, index: [int64], fill: [random, negative, specials]}
     inputs:
       table: {shape: [11, 173], dtype: $dtype, fill: $fill}

@@ -8,9 +8,10 @@ x-operands: &operands
   mask: {shape: [5, 6], dtype: bool}
 x-reads: &reads
   ["x.gather(-1, i)", "x.gather(0, i % 19)", "x.index_select(-1, i[0])", "x[:, i[0] - 67]", "x[i[:, :1] % 19, i]", "x.take(i * 9 - 300)",
-   "x.take_along_dim(i, -1)", "x.masked_select(m)", "x[m]"]
+   "x.take_along_dim(i, -1)", "x.masked_select(m)", "x[m]", "aten._unsafe_index(x, [None, i[0]])"]
 x-writes: &writes
-  ["x.scatter(-1, p.expand_as(i), y)", "x.scatter(1, i[:, :9], 3)", "x.index_copy(-1, p, y)", "x.index_fill(-1, p[::3] - 67, 3)",
+  ["x.scatter(-1, p.expand_as(i), y)", "x.scatter(1, i[:, :9], 3)", "x.index_copy(-1, p[:50], y[:, :50])",
+   "x.index_fill(-1, p[::3] - 67, 3)", "x.index_fill(1, p[:9], 3)",
    "x.index_put((p[p < 19] - 19,), y)", "x.put(p * 19 - 600, y[0])", "x.masked_scatter(m, y)", "x.select_scatter(y[:, 0], -1, 5)",
    "x.slice_scatter(y[:, :20], -1, 3, 62, 3)", "x.diagonal_scatter(y[0, :17], -2, 0, 1)", "x.diagonal_scatter(y[0, :19], -2, 1, 0)"]
 x-accumulations: &accumulations
@@ -141,19 +142,23 @@ cases:
               x[n:], x.reshape(n * 3), torch.tensor([x[0], x[1]]), torch.tensor([n, 0.5], dtype=torch.half))
 
   - name: reads
+    tags: [depth]
     <<: *each
     matrix: {call: *reads, "dtype, fill": *each_dtype}
 
   - name: writes
+    tags: [depth]
     <<: *each
     matrix: {call: *writes, "dtype, fill": *each_dtype}
 
   - name: accumulations
+    tags: [depth]
     <<: *each
     matrix:
       call: *accumulations
-      dtype, fill: [[int8, ties], [int32, random], [int64, scales], [float16, ties], [bfloat16, ties], [float32, random],
-                    [float32, negative], [float32, specials], [float64, scales], [float64, specials]]
+      dtype, fill: [[int8, bits], [int16, bits], [int32, bits], [int64, scales], [float16, positive], [float16, specials],
+                    [bfloat16, positive], [bfloat16, specials], [float32, random], [float32, negative], [float32, specials],
+                    [float64, scales], [float64, specials]]
 
   - name: strided_reads_with_gradients
     <<: *strided
@@ -190,14 +195,15 @@ cases:
     expect: {outputs: [{shape: [7], fill: 1}]}
 
   - name: positions_of_nonzeros
+    tags: [depth]
     matrix: {"dtype, fill": *each_dtype}
     inputs: {x: {shape: [19, 67], dtype: $dtype, fill: $fill, layout: strided}}
-    model: return x.nonzero(), x.argwhere(), x.nonzero(as_tuple=True)
+    model: return x.nonzero(), x.argwhere(), aten.nonzero_numpy(x)
 
   - name: membership
     matrix: {dtype: [uint8, int64, float16, float32], fill: [ties, edges]}
     inputs: {x: {shape: [19, 67], dtype: $dtype, fill: $fill, layout: strided}}
-    model: return torch.isin(x, x[0, :3]), torch.isin(x, 1, invert=True)
+    model: return torch.isin(x, x[0, :3]), torch.isin(x, x[1, :15]), torch.isin(x, 1, invert=True)
 
   - name: repeats_by_a_tensor
     inputs: {x: {shape: [19, 67], layout: strided, grad: true}, n: {shape: [67], dtype: int64, range: [0, 4], layout: strided}}

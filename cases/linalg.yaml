@@ -21,3 +21,7 @@ cases:
     inputs: {a: {values: [[0, 2, 0], [0, 0, 4], [1, 0, 0]]}}
     model: return torch.linalg.inv(a).abs()
     expect: {outputs: [{values: [[0, 0, 1], [0.5, 0, 0], [0, 0.25, 0]]}]}
+
+  - name: strided_and_past_one_block
+    inputs: {a: {shape: [5, 17, 17], fill: spd, layout: strided}, b: {shape: [5, 17, 19], layout: strided}}
+    model: return torch.linalg.cholesky(a), torch.linalg.inv(a), torch.linalg.solve(a, b), torch.linalg.solve(a, b.mT, left=False)

@@ -6,7 +6,7 @@ x-elementwise: &elementwise
   - F.smooth_l1_loss(x, y, beta=0.5, reduction=how)
   - F.huber_loss(x, y, delta=1.5, reduction=how)
   - F.binary_cross_entropy(p, q, w, reduction=how)
-  - F.binary_cross_entropy_with_logits(x, q, w, pos_weight=w + 1, reduction=how)
+  - F.binary_cross_entropy_with_logits(x, q, w, pos_weight=w, reduction=how)
   - F.kl_div(x, q, reduction=how)
   - F.kl_div(x, y, log_target=True, reduction=how)
   - F.soft_margin_loss(x, signs, reduction=how)
@@ -25,9 +25,10 @@ x-distances: &distances
    "F.pairwise_distance(x, y, 1, 0.25, True)"]
 x-between-rows: &between_rows
   ["torch.cdist(x, y)", "torch.cdist(x[None], y.view(5, 7, 19), 1)", "aten._cdist_forward(x, y, 3, None)",
-   "torch.cdist(x, y, math.inf)", "F.pdist(x, 1)", "aten._pdist_forward(x, 3)", "F.pdist(x)"]
+   "torch.cdist(x, y, math.inf)", "F.pdist(x, 1)", "aten._pdist_forward(x.contiguous(), 3)", "F.pdist(x)"]
 cases:
   - name: elementwise
+    tags: [depth]
     matrix:
       loss: *elementwise
       dtype: floats
@@ -40,7 +41,7 @@ cases:
       q: {shape: [19, 67], dtype: $dtype, range: [0, 1]}
       w: {shape: [67], dtype: $dtype, fill: positive}
     model: |
-      signs = q.round() * 2 - 1
+      signs = torch.where(q > 0.5, 1, -1).to(x.dtype)
       how = "$reduction"
       return $loss
 
@@ -55,9 +56,15 @@ cases:
       w: {shape: [19], layout: strided, fill: positive}
       signs: {shape: [7, 19], layout: strided, fill: ties}
     model: |
-      signs.sign_().add_(0.5).sign_()
+      signs.copy_(torch.where(signs > 0, 1, -1))
       how = "$reduction"
       return $loss
+
+  - name: infinite_errors
+    tags: [depth]
+    matrix: {loss: [mse_loss, l1_loss, huber_loss, smooth_l1_loss, soft_margin_loss], dtype: floats}
+    inputs: {x: {shape: [3, 1], dtype: $dtype, values: [.inf, -.inf, 1]}, y: {dtype: $dtype, values: [.inf, -.inf, 0, 1]}}
+    model: return F.$loss(*torch.broadcast_tensors(x, y), reduction="none")
 
   - name: certainty
     about: The logarithms of binary cross entropy stop at -100, and a target of 0 adds nothing to the divergence.
@@ -67,6 +74,7 @@ cases:
       return F.binary_cross_entropy(p, q, reduction="none"), F.kl_div(p, q, reduction="batchmean")
 
   - name: classes
+    tags: [depth]
     matrix:
       loss: *classes
       dtype: floats
@@ -99,12 +107,19 @@ cases:
               F.mse_loss(x[:0], x[:0]))
 
   - name: distances
+    tags: [depth]
     matrix: {call: *distances, dtype: floats, fill: [random, scales, specials]}
     inputs: {x: {shape: [19, 67], dtype: $dtype, fill: $fill}, y: {shape: [19, 67], dtype: $dtype}}
     model: return $call
 
   - name: distances_between_rows
-    matrix: {call: *between_rows, dtype: [float32, float64], fill: [random, scales, specials]}
+    tags: [depth]
+    matrix:
+      call: *between_rows
+      dtype: [float32, float64]
+      fill: [random, scales, specials]
+      # Whether eager's maximum keeps a NaN depends on where it stands.
+      exclude: [{call: "torch.cdist(x, y, math.inf)", fill: specials}]
     inputs: {x: {shape: [47, 19], dtype: $dtype, fill: $fill}, y: {shape: [35, 19], dtype: $dtype}}
     model: return $call
 

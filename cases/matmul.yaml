@@ -25,11 +25,15 @@ cases:
         - [[2, 1, 4, 9], [3, 9, 5]]
         - [[1, 1], [1, 1]]
         - [[0, 9], [9, 4]]
-        - [[4, 0], [0, 5]]
         - [[0, 4, 9], [0, 9, 5]]
         - [[129, 257], [257, 65]]
     inputs: {a: {shape: $left}, b: {shape: $right}}
     model: return a @ b
+
+  - name: no_terms
+    inputs: {a: {shape: [4, 0]}, b: {shape: [0, 5]}}
+    model: return a @ b
+    expect: {outputs: [{shape: [4, 5], fill: zeros}]}
 
   - name: layouts
     matrix: {layout: [channels_last, transposed, strided, expanded]}
@@ -49,6 +53,7 @@ cases:
       return scores.softmax(-1) @ v
 
   - name: floats
+    tags: [depth]
     matrix:
       call: *products
       dtype: floats
@@ -62,6 +67,7 @@ cases:
     model: return $call
 
   - name: integers_and_complex_numbers
+    tags: [depth]
     matrix:
       call: *products
       dtype, fill: [[uint8, bits], [int8, bits], [int32, bits], [int64, bits], [complex64, random], [complex128, random]]
@@ -79,6 +85,7 @@ cases:
     model: return $call
 
   - name: any_size
+    tags: [depth]
     matrix: {call: *products}
     dims:
       m: {sizes: [1, 15, 16, 17, 65, 3]}
@@ -88,11 +95,24 @@ cases:
     model: return $call
 
   - name: long_enough_to_show_a_narrow_accumulator
+    tags: [depth]
     matrix: {call: [a @ b, "F.linear(a, b.T)", "a.mv(b[:, 0])", "a[0].dot(b[:, 0])"], dtype: floats}
     inputs: {a: {shape: [3, 8209], dtype: $dtype, range: [0, 1]}, b: {shape: [8209, 2], dtype: $dtype, range: [0, 1]}}
     model: return $call
 
+  - name: special_values_in_vectors
+    matrix: {dtype: floats}
+    inputs: {x: {shape: [3, 29], dtype: $dtype, fill: edges}, v: {dtype: $dtype, values: [0.25, 1, .inf, .nan]}}
+    model: |
+      return (x[0].outer(x[1]), x[0].kron(x[1]), x[2].addr(v, v[:1].expand(29)), v[2:3].dot(v[:1]), v[2:].dot(v[:2]),
+              v[2:3].vdot(v[:1]), v[2:].vdot(v[:2]), v[:2].vdot(v[:2]))
+
+  - name: many_rows
+    inputs: {a: {shape: [1100, 3]}, v: {shape: [3]}, c: {shape: [1100]}}
+    model: return c.addmv(a, v), a.mv(v)
+
   - name: einsum
+    tags: [depth]
     matrix:
       equation, operands:
         - ["ij,jk", "a, b"]
@@ -115,6 +135,8 @@ cases:
     model: return torch.einsum("$equation", $operands)
 
   - name: cross_products
-    matrix: {dtype: [int32, bfloat16, float32, float64, complex64]}
-    inputs: {a: &vectors {shape: [347, 3], dtype: $dtype, layout: strided}, b: *vectors}
+    matrix:
+      dtype, fill, tracked: [[int32, bits, false], [bfloat16, specials, false], [float32, specials, false],
+                             [float32, random, true], [float64, specials, false], [complex64, random, true]]
+    inputs: {a: &vectors {shape: [347, 3], dtype: $dtype, fill: $fill, layout: strided, grad: $tracked}, b: *vectors}
     model: return torch.linalg.cross(a, b), torch.linalg.cross(a.T, b.T, dim=0), a.cross(b[:1], -1)

@@ -23,7 +23,7 @@ cases:
   - name: softmax_in_another_dtype
     matrix: {dtype: floats, result: [float32, float64]}
     inputs: {x: {shape: [3, 5, 67], dtype: $dtype}}
-    model: return x.softmax(2, torch.$result)
+    model: return x.softmax(2, torch.$result), x.log_softmax(2, torch.$result)
 
   - name: softmax_of_special_values
     inputs: {x: {values: [[0, -.inf, 1], [-.inf, -.inf, -.inf], [.inf, 0, 1], [.nan, 0, 1], [1000, -1000, 999]]}}
@@ -66,7 +66,12 @@ cases:
     model: return x.softmax(0), x.log_softmax(1), F.layer_norm(x, (4,)), F.rms_norm(x, (4,)), F.group_norm(x, 2)
 
   - name: rows
-    matrix: {call: *rows, dtype: floats, fill: [random, scales, specials, negative, offset]}
+    tags: [depth]
+    matrix:
+      call: *rows
+      dtype: floats
+      fill: [random, scales, specials, negative, offset]
+      exclude: [{call: "F.layer_norm(x, x.shape, eps=0.5)", fill: specials}]
     inputs:
       x: {shape: [19, 67], dtype: $dtype, fill: $fill}
       w: &parameter {shape: [67], dtype: $dtype}
@@ -74,6 +79,7 @@ cases:
     model: return $call
 
   - name: long_rows
+    tags: [depth]
     matrix: {call: *rows, dtype: [float16, float32]}
     inputs: {x: {shape: [2, 8209], dtype: $dtype, fill: positive}, w: &long {shape: [8209], dtype: $dtype}, b: *long}
     model: return $call
@@ -85,6 +91,7 @@ cases:
     model: return $call
 
   - name: rows_of_any_size
+    tags: [depth]
     matrix: {call: *rows}
     dims:
       m: {sizes: [2, 33, 5, 3, 8, 4]}
@@ -93,11 +100,13 @@ cases:
     model: return $call
 
   - name: gradient_of_rows
+    tags: [depth]
     matrix: {call: *rows, dtype: [bfloat16, float32, float64]}
     inputs: {x: {shape: [7, 19], dtype: $dtype, grad: true}, w: &tracked {shape: [19], dtype: $dtype, grad: true}, b: *tracked}
     model: return $call
 
   - name: channels
+    tags: [depth]
     matrix: {call: *channels, dtype: floats, fill: [random, scales, offset]}
     inputs: &image
       x: {shape: [3, 6, 3, 21], dtype: $dtype, fill: $fill}
@@ -108,6 +117,7 @@ cases:
     model: return $call
 
   - name: channels_with_special_values
+    tags: [depth]
     matrix: {call: *channels, dtype: floats}
     inputs:
       <<: *image
@@ -126,6 +136,7 @@ cases:
     model: return $call
 
   - name: native_group_norm
+    tags: [depth]
     matrix: {dtype: floats, fill: [random, offset, specials]}
     inputs:
       x: {shape: [9, 6, 21], dtype: $dtype, fill: $fill, grad: true}

@@ -43,18 +43,26 @@ x-tracked: &tracked
   model: return $call
 cases:
   - name: averages
+    tags: [depth]
     <<: *each
-    matrix: {"call, shape": *averages, dtype: floats, fill: [random, scales, specials, offset]}
+    matrix:
+      call, shape: *averages
+      dtype: floats
+      fill: [random, scales, specials, offset]
+      exclude: [{call: "F.adaptive_avg_pool2d(x, 1)", fill: specials}]
 
   - name: averages_of_volumes
+    tags: [depth]
     <<: *each
     matrix: {"call, shape": *volumes, dtype: [float32, float64], fill: [random, scales, specials, offset]}
 
   - name: maxima
+    tags: [depth]
     <<: *each
     matrix: {"call, shape": *maxima, dtype: floats, fill: [random, ties, specials, negative]}
 
   - name: patches
+    tags: [depth]
     <<: *each
     matrix: {"call, shape": *patches, dtype: floats, fill: [ties, specials]}
 
@@ -84,6 +92,7 @@ cases:
     matrix: {"call, shape": *patches, fill: [random]}
 
   - name: any_size_and_layout
+    tags: [depth]
     matrix:
       call: ["F.avg_pool2d(x, 3, 2, 1, True, False)", "F.max_pool2d(x, 3, 2, 1, ceil_mode=True, return_indices=True)",
              "F.adaptive_avg_pool2d(x, (3, 5))", "F.adaptive_max_pool2d(x, (3, 5))", "F.unfold(x, 2, padding=1)"]

@@ -81,3 +81,11 @@ cases:
     model: |
       y, kept = aten.native_dropout(x, 0.5, True)
       return y + 2 * x * ~kept, F.dropout(x, 1.0), aten.native_dropout(x, 0.5, False)
+
+  - name: dtypes
+    inputs: {x: {shape: [3]}}
+    model: |
+      half, short = torch.float16, torch.int16
+      return (torch.rand(3, dtype=half).fill_(1), torch.randn(3, dtype=half).fill_(1), torch.rand_like(x, dtype=half).fill_(1),
+              torch.randn_like(x, dtype=half).fill_(1), torch.randint(5, (3,), dtype=short).fill_(1),
+              torch.randint_like(x, 5, dtype=short).fill_(1), torch.randperm(3, dtype=short).fill_(1))

@@ -3,7 +3,7 @@ version: 1
 x-sums: &sums
   [x.sum(-1), "x.sum(0, keepdim=True)", x.sum(), "x.nansum(-1, True)", x.mean(-1), "x.mean(0, True)", x.mean(),
    "x.nanmean(-1, True)", x.cumsum(-1), x.cumsum(0), x.var(-1), "x.var(0, False, True)", "x.var(-1, correction=2)",
-   "x.std(-1, False, True)", "x.std(0, correction=3)", "torch.var_mean(x, -1, False, True)",
+   "x.std(-1, False, True)", "x.std(0, correction=3)", "torch.var_mean(x, -1, False, True)", "torch.var_mean(x, 0, correction=0)",
    "torch.std_mean(x, -1, correction=0, keepdim=True)", "x.logsumexp(-1, True)", x.logsumexp(0), x.logcumsumexp(-1),
    x.norm(dim=-1), "x.norm(1, 0, True)", "x.norm(3, -1)", "x.norm(math.inf, -1)", "torch.linalg.norm(x, 1, -1, True)"]
 x-extremes: &extremes
@@ -97,6 +97,7 @@ cases:
               x.norm(), x.any(0), x.softmax(0))
 
   - name: sums_of_floats
+    tags: [depth]
     <<: *each
     matrix:
       call: *sums
@@ -106,6 +107,7 @@ cases:
       exclude: [{call: [x.sum(), x.mean()], fill: specials}]
 
   - name: sums_of_integers
+    tags: [depth]
     <<: *each
     matrix:
       call: [x.sum(-1), "x.sum(0, keepdim=True)", x.sum(), x.nansum(-1), x.cumsum(-1), x.cumsum(0), x.count_nonzero(-1),
@@ -114,6 +116,7 @@ cases:
       fill: [ties, bits, offset]
 
   - name: sums_of_complex_numbers
+    tags: [depth]
     <<: *each
     matrix:
       call: [x.sum(-1), x.mean(0), x.cumsum(-1), x.var(-1), x.std(0), x.norm(dim=-1), x.trace(), "x[:, :5].prod(-1)",
@@ -122,14 +125,16 @@ cases:
       fill: [random, offset]
 
   - name: extremes_of_floats
+    tags: [depth]
     <<: *each
     matrix:
       call: *extremes
       dtype: floats
-      fill: [random, ties, specials, positive, negative]
+      fill: [random, ties, specials, positive, negative, offset]
       exclude: [{call: [x.max(), x.min()], fill: specials}]
 
   - name: extremes_of_integers
+    tags: [depth]
     <<: *each
     matrix:
       call: *extremes
@@ -137,12 +142,29 @@ cases:
       fill: [bits, negative, offset]
       exclude: [{call: x.min(), dtype: uint8, fill: bits}]
 
+  - name: extremes_among_infinities_and_largest_values
+    tags: [depth]
+    matrix: {call: *extremes, dtype: floats}
+    inputs: {x: {shape: [19, 67], dtype: $dtype, fill: edges}}
+    model: |
+      x = x.nan_to_num(0, math.inf, -math.inf)
+      return $call
+
+  - name: spread_of_halves_far_from_zero
+    matrix: {dtype: [float16, bfloat16]}
+    inputs: {x: {shape: [19, 67], dtype: $dtype, range: [30000, 30400]}}
+    model: |
+      return (x.var(-1), x.std(-1), torch.var_mean(x, -1), torch.std_mean(x, -1), F.layer_norm(x, [67]),
+              aten.native_layer_norm(x, [67], None, None, 1e-5)[0])
+
   - name: extremes_among_subnormals
-    matrix: {call: *extremes, dtype: [float32]}
-    inputs: {x: {shape: [19, 67], dtype: $dtype, range: [-1e-39, 1e-39]}}
+    tags: [depth]
+    matrix: {call: *extremes, "dtype, low, high": [[float16, -5e-5, 5e-5], [float32, -1e-39, 1e-39]]}
+    inputs: {x: {shape: [19, 67], dtype: $dtype, range: [$low, $high]}}
     model: return $call
 
   - name: short_products
+    tags: [depth]
     matrix:
       call: [x.prod(-1), "x.prod(1, True)", x.cumprod(-1)]
       dtype, fill: [[float16, random], [float16, specials], [bfloat16, random], [bfloat16, specials], [float32, scales],
@@ -157,6 +179,7 @@ cases:
     model: return $call
 
   - name: truth_values
+    tags: [depth]
     about: Most elements are zero, or in the second pair are not.
     matrix: {dtype: all, fill: [ties, edges]}
     inputs: {x: {shape: [347, 3], dtype: $dtype, fill: $fill}, keep: {shape: [347, 3], dtype: bool}}
@@ -168,16 +191,18 @@ cases:
     about: Each row is the same but for one place, so no term may be dropped.
     matrix: {dtype: [bool, uint8, float32]}
     inputs: {x: {shape: [67, 67], dtype: $dtype, fill: eye, layout: strided}}
-    model: return x[:40].any(0), x[20:].any(-1), (x[:40] == 0).all(0), x[:, 20:].all(-1), x.count_nonzero(0), x.sum(1)
+    model: return x[:40].any(0), x[20:].any(-1), (x[:40] == 0).all(0), x[:, :1].all(-1), x.count_nonzero(0), x.sum(1)
 
   - name: in_a_wider_dtype
+    tags: [depth]
     matrix:
       op: [sum, nansum, mean, nanmean, prod, cumsum, cumprod]
       dtype, wider: [[float16, float32], [bfloat16, float32], [float32, float64]]
     inputs: {x: {shape: [19, 67], dtype: $dtype, range: [0.5, 1.5]}}
-    model: return x.$op(-1, dtype=torch.$wider), x.norm(2, -1, dtype=torch.$wider)
+    model: return x.$op(-1, dtype=torch.$wider), x.norm(2, -1, dtype=torch.$wider), torch.linalg.norm(x, dtype=torch.$wider)
 
   - name: long_enough_to_show_a_narrow_accumulator
+    tags: [depth]
     matrix:
       call: [x.sum(-1), x.mean(), x.nansum(), "x.cumsum(-1)[:, ::997]", x.var(-1), x.norm(), x.logsumexp(-1), x.mT.sum(0)]
       dtype: floats
@@ -197,6 +222,7 @@ cases:
     model: return $call
 
   - name: sums_at_any_size
+    tags: [depth]
     matrix: {call: *sums}
     dims: &sizes
       m: {sizes: [4, 33, 5, 257, 8, 64, 17]}
@@ -206,6 +232,7 @@ cases:
     expect: {counters: {compiles: 1}}
 
   - name: extremes_at_any_size
+    tags: [depth]
     matrix: {call: *extremes}
     dims: *sizes
     inputs: {x: {shape: [m, n], fill: ties}}
@@ -213,13 +240,16 @@ cases:
     expect: {counters: {compiles: 1}}
 
   - name: gradient_of_sums
+    tags: [depth]
     matrix: {call: *sums, dtype: [bfloat16, float32, float64]}
     inputs: {x: {shape: [7, 19], dtype: $dtype, grad: true}}
     model: return $call
 
   - name: gradient_of_extremes
+    tags: [depth]
     matrix:
-      call: [x.amax(-1), "x.amin(0, True)", x.max(), x.min(), x.max(-1), "x.min(0, True)", x.cummax(-1), x.cummin(0)]
+      call: [x.amax(-1), "x.amin(0, True)", x.max(), x.min(), x.max(-1), "x.min(0, True)", x.cummax(-1), x.cummin(0),
+             x.aminmax(dim=-1)]
       dtype: [float16, float32]
       fill: [random, ties]
     inputs: {x: {shape: [7, 19], dtype: $dtype, fill: $fill, grad: true}}

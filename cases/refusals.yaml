@@ -135,6 +135,7 @@ cases:
     expect: {error: out of bounds}
 
   - name: windows_and_orders_that_do_not_fit
+    tags: [depth]
     <<: *refused
     matrix:
       call, error:
@@ -156,7 +157,7 @@ cases:
         - ["x.scatter_reduce(0, i[None, :1], x, 'median')", reduce argument]
         - ["x.repeat_interleave(i, 0)", negative]
         - ["F.one_hot(i[:2], 4)", smaller than num_classes]
-        - ["F.embedding_bag(i[None], x)", idx]
+        - ["F.embedding_bag(i[None], x)", valid range]
         - ["F.cross_entropy(x, i)", out of bounds]
         - ["F.nll_loss(x, i[:2] * 0)", batch]
         - ["F.binary_cross_entropy(x + 9, x * 0)", between 0 and 1]

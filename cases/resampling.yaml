@@ -27,16 +27,19 @@ x-tracked: &tracked
   model: return $call
 cases:
   - name: nearest
+    tags: [depth]
     <<: *each
     matrix:
       call, shape: *nearest
       dtype, fill: [[uint8, bits], [float16, edges], [bfloat16, edges], [float32, edges], [float64, edges]]
 
   - name: blends
+    tags: [depth]
     <<: *each
     matrix: {"call, shape": *blends, dtype: floats, fill: [random, positive, offset]}
 
   - name: blends_of_special_values
+    tags: [depth]
     about: No output lies on an input, where a weight of 0 may or may not hide its neighbour.
     matrix: {"mode, shape": [[linear, *line], [bilinear, *image], [bicubic, *image], [trilinear, [3, 3, 3, 5, 9]]], dtype: floats}
     inputs: {x: {shape: $shape, dtype: $dtype, fill: specials}}
@@ -59,6 +62,7 @@ cases:
     model: return F.interpolate(x, scale_factor=1.5, mode="$mode"), F.interpolate(x, (3, 8), mode="$mode")
 
   - name: grid
+    tags: [depth]
     matrix:
       mode: [bilinear, nearest, bicubic]
       padding: [zeros, border, reflection]

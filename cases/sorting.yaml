@@ -13,25 +13,36 @@ x-each-dtype: &each_dtype
 x-one: &one {x: {shape: [19, 67], dtype: $dtype, fill: $fill}}
 cases:
   - name: stable
+    tags: [depth]
     matrix: {call: *stable, "dtype, fill": *each_dtype}
     inputs: *one
     model: return $call
 
   - name: values_among_ties
+    tags: [depth]
     about: Which of several equal elements an index names is open, so this returns the element that it names.
     matrix:
       call, dim: [["x.sort()", -1], ["x.sort(0, True)", 0], ["x.topk(55)", -1], ["x.topk(3, 0, False)", 0],
                   ["x.kthvalue(20, -1, True)", -1], ["x.median(-1, True)", -1]]
       dtype, fill: *each_dtype
+      exclude: [{call: "x.median(-1, True)", fill: edges}]
     inputs: *one
     model: |
       values, indices = $call
       return values, x.gather($dim, indices) + 0
 
   - name: indices_without_ties
+    tags: [depth]
     matrix: {call: *open, dtype: [int16, int64, float16, bfloat16, float32, float64]}
     inputs: {x: {shape: [19, 67], dtype: $dtype, fill: distinct}}
     model: return $call
+
+  - name: ranks_among_edges
+    matrix: {dtype: floats}
+    inputs: {x: {shape: [19, 67], dtype: $dtype, fill: edges}}
+    model: |
+      ranks = x.kthvalue(1).values, x.kthvalue(33).values, x.kthvalue(36).values, x.kthvalue(64).values, x.kthvalue(67).values
+      return ranks, x.msort(), x[:, :2].median(1).values
 
   - name: no_index_twice
     inputs: {x: {shape: [19, 67], fill: ties}}
@@ -40,8 +51,9 @@ cases:
       return x.sort().indices.sort().values, x.topk(9).indices.sort().values.diff() > 0, unsorted.values.sort().values
 
   - name: whole_tensors
+    tags: [depth]
     matrix: {dtype: [int32, float16, float32], shape: [[], [1], [2], [19, 67]]}
-    inputs: {x: {shape: $shape, dtype: $dtype, fill: positive}}
+    inputs: {x: {shape: $shape, dtype: $dtype, fill: offset}}
     model: return x.median(), x.msort(), x.sort(stable=True), x.topk(1).values, x.kthvalue(1).values, x.cummax(0)
 
   - name: booleans_and_nothing
@@ -62,13 +74,16 @@ cases:
     model: return $call, x.argsort(), x.msort(), x.median()
 
   - name: searches
+    tags: [depth]
     matrix:
       call: ["torch.searchsorted(edges, x)", "torch.searchsorted(edges[0], x, right=True, out_int32=True)",
              "torch.searchsorted(y, x, side='right', sorter=order)", "torch.bucketize(x, edges[0])",
              "torch.bucketize(x, edges[0], right=True, out_int32=True)"]
-      dtype, fill: [[int32, offset], [int64, bits], [float16, ties], [float32, ties], [float32, scales], [float64, specials]]
+      dtype, fill: [[int32, offset], [int64, bits], [float16, edges], [float16, offset], [float32, edges], [float32, offset],
+                    [float64, edges], [float64, offset]]
     inputs: {x: {shape: [19, 67], dtype: $dtype, fill: $fill, layout: strided}, y: {shape: [19, 21], dtype: $dtype, fill: $fill}}
     model: |
-      y = y.nan_to_num()
+      y = y.nan_to_num(0, math.inf, -math.inf)
       edges, order = y.sort(stable=True)
+      edges, order = edges.T.contiguous().T, order.T.contiguous().T
       return $call

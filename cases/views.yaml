@@ -5,8 +5,9 @@ x-block: &block {x: {shape: [2, 3, 4, 6], layout: $layout}}
 x-copies: &copies
   ["torch.cat([x, y], -1)", "torch.stack([x, y], -2)", "torch.hstack([x, y])", "torch.vstack([x, y])", "torch.dstack([x, y])",
    "torch.column_stack([x[:, 0], y])", x.flip(-1), x.fliplr(), x.flipud(), "x.roll(5, -1)", "x.rot90(3, (1, 0))", "x.repeat(2, 1)",
-   "x.tile(2)", "x.repeat_interleave(2, -1)", x.tril(3), x.triu(-2), "x[0].diag(-2)", "x[:3].diag_embed(1, 0, -1)", x.clone(),
-   x.T.contiguous(), x.T.reshape(-1), "x.clone().copy_(y[0])", "aten.copy(x, y)", "aten._to_copy(x)"]
+   "x.tile(2)", "x.repeat_interleave(2, -1)", x.tril(3), x.triu(-2), "x[0].diag(-2)", "x[:3].diag_embed(2, 0, 1)", x.clone(),
+   x.T.contiguous(), x.T.reshape(-1), x.T.flatten(), x.T.ravel(), x.T.reshape_as(x), "F.dropout(x, 0.5, False)",
+   "aten.native_dropout(x, 0.5, False)", "x.clone().copy_(y[0])", "aten._to_copy(x)"]
 cases:
   - name: reshapes
     matrix: *layouts
@@ -90,12 +91,14 @@ cases:
               torch.stack([x, x]), torch.hstack([x, x]), x[None], x[...], x.repeat_interleave(2), x.movedim(0, 0))
 
   - name: empty
+    tags: [degenerate]
     inputs: {x: {shape: [0, 3]}}
     model: |
       return (x.view(3, 0), x.reshape(-1, 3), x.T.flatten(), x.chunk(2), x.split(2), x.unbind(1), x.flip(0), x.roll(1, 0),
               x.repeat(2, 2), F.pad(x, (1, 1, 1, 1)), x.diagonal(), x.tril(), torch.cat([x, x], 1), x[:, 1])
 
   - name: copies_keep_every_bit
+    tags: [depth]
     matrix:
       call: *copies
       dtype, fill: [[bool, random], [int8, bits], [int32, bits], [int64, bits], [float16, edges], [bfloat16, edges],
@@ -109,10 +112,27 @@ cases:
     inputs: {x: &tracked {shape: [5, 19], layout: strided, grad: true}, y: *tracked}
     model: return $call
 
-  - name: differences_and_traces
+  - name: conversions
+    matrix: {dtype: floats, fill: [random, edges]}
+    inputs: {x: {shape: [19, 67], dtype: $dtype, fill: $fill, layout: strided}, like: {shape: [], dtype: float64}}
+    model: return x.half(), x.bfloat16(), x.float(), aten.type_as(x, like), x.cdouble().T.conj().resolve_conj()
+
+  - name: gradient_of_a_conversion
+    inputs: {x: {shape: [67], grad: true}}
+    model: return x.cfloat().real
+
+  - name: traces
+    matrix: {dtype: [float16, bfloat16, float32, float64, complex64], fill: [positive, specials]}
+    inputs: {x: {shape: [301, 301], dtype: $dtype, fill: $fill}}
+    model: |
+      return (x.trace(), x[1:].trace(), x[2:].trace(), x[3:].trace(), x[:60, 4:].trace(), x[:60, 5:].trace(), x[:60, 6:].trace(),
+              x[:60, 7:].trace(), x[:3].trace())
+
+  - name: differences
+    tags: [depth]
     matrix: {dtype: floats, fill: [random, specials, offset]}
     inputs: {x: {shape: [19, 67], dtype: $dtype, fill: $fill, layout: strided, grad: true}}
-    model: return x.diff(), x.diff(1, 0, x[:2], x[5:6]), x.trace(), x.diag(2)
+    model: return x.diff(), x.diff(1, 0, x[:2], x[5:6]), x[:3].trace(), x.diag(2)
 
   - name: higher_differences
     inputs: {x: {shape: [19, 67], dtype: int32}}
@@ -149,9 +169,14 @@ cases:
       sizes = aten.sym_size.int(y, -1), aten.sym_stride.int(y, -1), aten.sym_numel(y), aten.sym_storage_offset(y)
       return torch.tensor([*sizes, int(aten.sym_is_contiguous(y))]), x * aten._local_scalar_dense(y[0, 0])
 
+  - name: dims_from_the_end
+    inputs: {x: {shape: [5, 6, 7]}}
+    model: return x.narrow(-1, 1, 3), x.select(-1, 2), aten.slice(x, -1, 1, 4), x.split(2, -1), x.tensor_split(2, -1)
+
   - name: core_overloads
     inputs: {x: {shape: [1, 4, 1, 6], grad: true}}
     model: |
       return (aten.squeeze.dims(x, [0, -2]), aten.squeeze.dim(x, -2), aten.split_with_sizes(x, [1, 5], -1), aten.any.dims(x > 1, [1]),
               aten.var.dim(x, [1]), aten.var.correction(x, [3], correction=0), aten.sum.dim_IntList(x, [1]), aten.fill.Scalar(x, 2),
-              aten.arange.start_step(1, 9, 3), aten.expand(x, [2, 4, 3, 6]), aten.prod.dim_int(x, 1))
+              aten.arange.start_step(1, 9, 3), aten.expand(x, [2, 4, 3, 6]), aten.prod.dim_int(x, 1),
+              aten.copy(x.detach(), x.detach()[..., :1]))

@@ -13,7 +13,10 @@ use crate::size::Size;
 pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     let dtype_or = |default| op.wanted_dtype().unwrap_or(default);
     let value = match op.name {
-        "zeros" | "ones" | "empty" => filled(op, dtype_or(DType::Float32), &op.shape("size"))?,
+        "zeros" | "ones" | "empty" => {
+            let value = filled(op, dtype_or(DType::Float32), &op.shape("size"))?;
+            return Ok(Some(Output::Fresh(value, Some(strides_like(op, &op.fresh(value))?))));
+        }
         "full" => filled(op, dtype_or(op.number("fill_value").kind().default_dtype()), &op.shape("size"))?,
         "new_zeros" | "new_ones" | "new_empty" | "new_full" => {
             filled(op, dtype_or(op.input().dtype()), &op.shape("size"))?

@@ -31,6 +31,10 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     };
     let dtype = operands.iter().map(|x| x.value.dtype()).reduce(promote).expect("an operand");
     op.require_dtype(dtype, dtype != DType::Bool)?;
+    // Where eager sums one operand by itself, integers count in int64.
+    let holders = |label: &Label| operands.iter().filter(|x| x.labels.contains(label) && (operands.len() == 1 || !x.sizes(&[*label])[0].is(1))).count();
+    let is_summed = operands.iter().flat_map(|x| &x.labels).any(|label| !result.contains(label) && holders(label) == 1);
+    let dtype = if is_summed && !dtype.is_inexact() { DType::Int64 } else { dtype };
     let widened = |x: &Labelled<'g>| Labelled { value: x.value.cast(dtype).widened(), labels: x.labels.clone() };
     let mut product = widened(&operands[0]).without_repeats();
     for (at, next) in operands.iter().enumerate().skip(1) {

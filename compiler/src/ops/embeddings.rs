@@ -90,8 +90,11 @@ fn bags<'g>(op: &Call<'_, 'g>) -> Result<[Value<'g>; 4], Fault> {
         SUM => (joined(rows, Combine::Sum), sizes),
         MEAN => (joined(rows, Combine::Sum) / sizes.max(1).cast(rows.dtype()).unsqueeze(1), sizes),
         _ => {
-            let (wins, is_filled) = (rows.eq(joined(rows, Combine::Max).gather(&bag)), sizes.gt(0).unsqueeze(1));
-            let first = joined(op.builder.indices_along(&rows.shape(), 0).when(wins | rows.is_nan(), i64::MAX), Combine::Min);
+            let (own, is_filled) = (op.builder.indices_along(&rows.shape(), 0), sizes.gt(0).unsqueeze(1));
+            // As in eager, NaN wins only as the first of its bag.
+            let keys = rows.unless(rows.is_nan(), f64::NEG_INFINITY);
+            let wins = keys.eq(joined(keys, Combine::Max).gather(&bag)) | (rows.is_nan() & own.eq(joined(own, Combine::Min).gather(&bag)));
+            let first = joined(own.when(wins, i64::MAX), Combine::Min);
             let padded = index.pad(&[Size::of(0)], &[&total + 1], op.builder.size(&Size::of(0)));
             let winners = padded.gather(&[first]);
             (weight.widened().along(0, winners).when(is_filled, 0), winners)

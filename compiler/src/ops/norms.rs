@@ -29,7 +29,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     let results = lower(op, op.input().cast(dtype).widened())?;
     let keeps_format = ["group_norm", "batch_norm", "rms_norm"].iter().any(|name| op.name.contains(name));
     let result = if keeps_format { op.in_input_format(results[0].cast(dtype)) } else { results[0].cast(dtype).into() };
-    let statistics = results[1..].iter().map(|statistic| statistic.detached().cast(parameters_dtype(op)).into());
+    let seen_by_autograd = |statistic: &Value<'g>| if op.name == "native_group_norm" { *statistic } else { statistic.detached() };
+    let statistics = results[1..].iter().map(|statistic| seen_by_autograd(statistic).cast(parameters_dtype(op)).into());
     Ok(Some(match op.name.contains("native") {
         true => Output::Several([result].into_iter().chain(statistics).collect()),
         false => result,

@@ -105,10 +105,16 @@ fn divide<'g>((a, b): Pair<'g>, (c, d): Pair<'g>) -> Pair<'g> {
 fn function(op: UnaryOp, (a, b): Pair<'_>) -> Option<Pair<'_>> {
     Some(match op {
         UnaryOp::Exp => (a.exp() * b.cos(), (a.exp() * b.sin()).unless(b.eq(0), b)),
-        UnaryOp::Log => (a.hypot(b).log(), b.atan2(a)),
+        UnaryOp::Log => {
+            // Near the unit circle, rounding the magnitude would lose the logarithm's leading digits.
+            let (large, small) = (a.abs().max(b.abs()), a.abs().min(b.abs()));
+            let is_near = (a.hypot(b) - 1.0).abs().lt(0.25);
+            let excess = ((large - 1.0) * (large + 1.0) + small * small).when(is_near, 0);
+            ((excess.log1p() * 0.5).when(is_near, a.hypot(b).log()), b.atan2(a))
+        },
         UnaryOp::Exp2 => function(UnaryOp::Exp, (a * LN_2, b * LN_2))?,
-        UnaryOp::Log2 => (a.hypot(b).unary(op), b.atan2(a) / LN_2),
-        UnaryOp::Log10 => (a.hypot(b).unary(op), b.atan2(a) / LN_10),
+        UnaryOp::Log2 => function(UnaryOp::Log, (a, b)).map(|(real, imaginary)| (real / LN_2, imaginary / LN_2))?,
+        UnaryOp::Log10 => function(UnaryOp::Log, (a, b)).map(|(real, imaginary)| (real / LN_10, imaginary / LN_10))?,
         UnaryOp::Tanh => {
             // The quotient of sinh and cosh, divided through by cosh²(a) so that it cannot overflow.
             let (tanh, sech_squared) = (a.tanh(), 1.0 / (a.cosh() * a.cosh()));

@@ -43,7 +43,7 @@ pub(crate) enum Terms {
     AlongDim,
     /// The elements of one filter.
     Filter,
-    /// The elements of one normalized row.
+    /// The elements of one normalized row, or else of one channel.
     Row,
     /// Those of the first operand's longest dim.
     LongestDim,
@@ -67,6 +67,8 @@ pub(crate) enum Cancellation {
     OfAll,
     /// That of a place in an image, which is as coarse as the image is large.
     OfCoordinates,
+    /// The input times a factor that may underflow.
+    OfUnderflow,
 }
 
 /// The ULPs of elementary functions are OpenCL's limits, where it has one.
@@ -160,9 +162,11 @@ const CLASSES: &[(Accuracy, &str)] = {
         (
             Sum(Terms::Reduced),
             "_adaptive_avg_pool2d _adaptive_avg_pool3d _embedding_bag adaptive_avg_pool1d adaptive_avg_pool2d \
-            adaptive_avg_pool3d avg_pool1d avg_pool2d avg_pool3d convolution_backward einsum embedding_bag mean \
+            adaptive_avg_pool3d avg_pool1d avg_pool2d avg_pool3d einsum embedding_bag mean \
             nanmean nansum sum tensordot trace",
         ),
+        (Sum(Terms::Row), "convolution_backward"),
+        (Composite(Terms::One, Cancellation::OfUnderflow), "mish silu"),
         (
             Sum(Terms::AlongDim),
             "cumsum",
@@ -181,7 +185,7 @@ const CLASSES: &[(Accuracy, &str)] = {
         ),
         (
             Composite(Terms::One, Cancellation::None),
-            "celu cross diff elu glu hardsigmoid lerp linalg_cross log_sigmoid mish selu silu softplus softshrink \
+            "celu cross diff elu glu hardsigmoid lerp linalg_cross log_sigmoid selu softplus softshrink \
             xlogy",
         ),
         (
@@ -245,9 +249,10 @@ const CLASSES: &[(Accuracy, &str)] = {
     ]
 };
 
-/// Whether eager makes it of other operators, and so rounds to a half type between them.
+/// Whether PyTorch rounds to a half type on the way: between the operators that it is made of, or after each atomic update.
 pub(crate) fn rounds_between_stages(name: &str) -> bool {
-    let staged = "binary_cross_entropy binary_cross_entropy_with_logits cosine_similarity cross_entropy_loss \
+    let staged = "diff index_add index_put index_reduce put scatter scatter_add scatter_reduce \
+        binary_cross_entropy binary_cross_entropy_with_logits cosine_similarity cross_entropy_loss \
         hinge_embedding_loss huber_loss kl_div l1_loss margin_ranking_loss mse_loss nll_loss nll_loss2d \
         nll_loss_nd pairwise_distance scaled_dot_product_attention smooth_l1_loss soft_margin_loss";
     staged.split(' ').any(|listed| listed == name)

@@ -58,6 +58,11 @@ impl Noise {
         x
     }
 
+    /// True in half the replays.
+    pub(crate) fn is_odd(&self) -> bool {
+        self.seed % 2 == 1
+    }
+
     /// What uninitialised memory holds. Any 16 seeds in a row give all extremes and special values.
     pub(crate) fn garbage(&self, dtype: DType) -> Scalar {
         let (at, largest) = (self.seed as usize % 16, dtype.largest_finite());
@@ -93,6 +98,15 @@ impl Noise {
 
     pub(crate) fn displaced_number(&self, x: f64, distance: f64) -> f64 {
         if distance > 0.0 && distance.is_finite() { x + self.real_draw(&[]).double_value(&[]) * distance } else { x }
+    }
+
+    /// In half the replays, `x` with an infinity of one sign where `is_open`.
+    pub(crate) fn with_infinities(&self, x: &Tensor, is_open: &Tensor) -> Tensor {
+        match self.seed % 4 {
+            1 => x.masked_fill(is_open, f64::INFINITY),
+            2 => x.masked_fill(is_open, f64::NEG_INFINITY),
+            _ => x.shallow_clone(),
+        }
     }
 
     /// `x` with a random sign on each zero.

@@ -84,6 +84,11 @@ impl Case {
         self
     }
 
+    /// False if known answers check it too, or a tag says that its results are trivial on purpose.
+    pub(crate) fn relies_on_the_radius(&self) -> bool {
+        self.expect.outputs.is_none() && self.expect.inputs.is_empty() && !self.tags.iter().any(|tag| tag == "degenerate")
+    }
+
     pub(crate) fn input_tensors(&self) -> impl Iterator<Item = &TensorSpec> {
         self.inputs.iter().filter_map(|(_, input)| if let Input::Tensor(spec) = input { Some(spec) } else { None })
     }

@@ -28,6 +28,9 @@ pub(crate) struct Selection {
     /// Select the cases with this tag
     #[arg(long = "tag", value_name = "TAG")]
     pub tags: Vec<String>,
+    /// Leave out the cases with this tag
+    #[arg(long = "skip-tag", value_name = "TAG")]
+    pub skipped_tags: Vec<String>,
     /// Select the cases whose model calls this ATen or declared operator, in any spelling
     #[arg(long = "op", value_name = "NAME", value_parser = operator_name)]
     pub operators: Vec<String>,
@@ -61,7 +64,7 @@ fn declared_name(text: &str) -> Option<String> {
 
 impl Selection {
     pub(crate) fn is_everything(&self) -> bool {
-        [&self.filters, &self.ids, &self.tags, &self.operators].iter().all(|wanted| wanted.is_empty())
+        [&self.filters, &self.ids, &self.tags, &self.skipped_tags, &self.operators].iter().all(|wanted| wanted.is_empty())
     }
 
     fn includes(&self, case: &CaseRef) -> bool {
@@ -70,6 +73,7 @@ impl Selection {
         any(&self.filters, &|text| case.id.contains(text))
             && any(&self.ids, &|id| case.id == *id)
             && any(&self.tags, &|tag| case.tags.contains(tag))
+            && !self.skipped_tags.iter().any(|tag| case.tags.contains(tag))
             && (self.operators.is_empty()
                 || operators(case).iter().any(|name| self.operators.iter().any(|wanted| wanted == name)))
     }

@@ -73,8 +73,7 @@ pub(super) fn run(
     *placement =
         check.link.was_asked.then(|| released.as_ref().map(|released| released.placement.clone()).unwrap_or_default());
     verdict?;
-    // Known answers show that it is meant so.
-    check.notes.extend(check.signal.warning().filter(|_| case.expect.outputs.is_none() && case.expect.inputs.is_empty()));
+    check.notes.extend(check.signal.warning().filter(|_| case.relies_on_the_radius()));
     // A mismatch at any size comes before an unmet expectation.
     let counters = released?.counters;
     if let Some(why) = check.unmet {
@@ -180,7 +179,7 @@ impl Check<'_> {
         match verdict {
             Verdict::Mismatch { message, .. } => return Err(Stop(Outcome::Mismatch, message)),
             Verdict::Pass(warning) => {
-                for note in warning.into_iter().chain(eager.notes.clone()) {
+                for note in warning.filter(|_| self.case.relies_on_the_radius()).into_iter().chain(eager.notes.clone()) {
                     self.notes.extend((!self.notes.contains(&note)).then_some(note));
                 }
             }

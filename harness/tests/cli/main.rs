@@ -22,6 +22,7 @@ mod schema;
 mod selection;
 mod spellings;
 mod steps;
+mod suite_power;
 mod tensor_files;
 mod vendor_ops;
 mod vendors;

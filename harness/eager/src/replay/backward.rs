@@ -48,11 +48,26 @@ impl Step<'_> {
                         noise.disturbed(&y.detach().zeros_like(), &Tensor::from(2.0 * noise.roundoffs(dtype).0));
                     *y = with_slope_added(y, x, &slope);
                 }
+                if let Some(error) = self.error_of_the_slope(args, dtype, noise).filter(|_| y.requires_grad()) {
+                    *y = with_gradient_scaled(y, &noise.disturbed(&y.detach().ones_like(), &error));
+                }
                 if let Accuracy::Composite(_, cancellation) = self.accuracy {
                     *y = self.blurred(y, args, cancellation, noise.roundoffs(dtype).0 * growth(forward_terms), noise);
                 }
                 *y = with_backward_noise(y, dtype, y.numel() as f64 * forward_terms / fewest, noise);
             }
+        }
+    }
+
+    /// The relative error of PyTorch's own formula for a derivative, where that is more than a few roundings.
+    fn error_of_the_slope(&self, args: &[Boxed], dtype: DType, noise: &Noise) -> Option<Tensor> {
+        let (u, h) = noise.roundoffs(dtype);
+        let square = || args[0].tensors()[0].detach().square();
+        match self.call.operator.name {
+            "asin" | "acos" | "acosh" | "atanh" => Some((square() / (square() - 1.0)).abs() * (u + h)),
+            // It multiplies by 1/6 in float32, whatever the dtype.
+            "hardsigmoid" => Some(Tensor::from(f64::from(f32::EPSILON) / 2.0)),
+            _ => None,
         }
     }
 

@@ -42,9 +42,9 @@ impl Step<'_> {
     fn number(&self, value: Scalar, dtype: DType) -> Scalar {
         let held_as = if self.accuracy.rounds() { computed_in(dtype) } else { dtype };
         let round = |part: f64| match self.noise {
+            Some(noise) if self.may_round_operands() && noise.is_odd() => part,
             Some(noise) if self.may_round_operands() => {
-                let apart = [dtype.round(part), part].map(|other| (held_as.round(part) - other).abs());
-                noise.displaced_number(held_as.round(part), 2.0 * apart[0].max(apart[1]))
+                noise.displaced_number(held_as.round(part), 2.0 * (held_as.round(part) - dtype.round(part)).abs())
             }
             _ => held_as.round(part),
         };
@@ -82,6 +82,7 @@ impl Step<'_> {
             _ if !is_converted => None,
             (accuracy, _) if names_dtype || !accuracy.rounds() => Some(rounded(&tensor, result)),
             // Promotion rounds on some devices and not on others.
+            (Accuracy::Elementary(_), Some(noise)) if noise.is_odd() => Some(rounded(&tensor, result)),
             (Accuracy::Elementary(_), Some(noise)) => {
                 let exact = tensor.to_kind(kind(widened(result)));
                 Some(standing_in_for(

@@ -11,9 +11,6 @@ use crate::noise::Noise;
 use crate::shim::Boxed;
 use crate::values::execute;
 
-/// w stands in the operands once and in the result twice, and a rounding between stages need not count three times.
-const STAGE_DISCOUNT: f64 = 2.0;
-
 /// How many roundoffs an operator over so many terms may be off by.
 pub(super) fn growth(terms: f64) -> f64 {
     (terms.sqrt() / 2.0).max(2.0)
@@ -70,6 +67,17 @@ impl Step<'_> {
         Ok(results.iter().flat_map(Boxed::tensors).map(Tensor::abs).collect())
     }
 
+    /// Among many terms, an infinity gives NaN by one formula and stays infinite by another. So if there is one, this
+    /// gives the results with 0 in its place, which show the NaNs that have another cause.
+    fn without_infinities(&self, args: &[Boxed]) -> Result<Option<Vec<Tensor>>, Fault> {
+        let has_infinity = || args.iter().flat_map(Boxed::tensors).any(|x| x.isinf().any().int64_value(&[]) != 0);
+        if !matches!(self.accuracy, Accuracy::Composite(terms, _) if terms != Terms::One) || !has_infinity() {
+            return Ok(None);
+        }
+        let finite: Vec<Boxed> = args.iter().map(|arg| arg.mapped(&|x| x.detach().masked_fill(&x.isinf(), 0))).collect();
+        Ok(Some(execute(self.call.operator, &finite)?.iter().flat_map(Boxed::tensors).map(Tensor::shallow_clone).collect()))
+    }
+
     pub(super) fn run_with_rounding(&self, args: &mut [Boxed], noise: &Noise) -> Result<Vec<Boxed>, Fault> {
         let dtype = self.dtype().expect("an inexact result");
         let (u, h) = noise.roundoffs(dtype);
@@ -82,12 +90,16 @@ impl Step<'_> {
             }
             _ => None,
         };
+        let without_infinities = self.without_infinities(args)?;
+        // It is compared with 1 and -1.
+        let is_label = |param: &Param| param.name == "target" && self.call.operator.name == "hinge_embedding_loss";
+        let staged = if rounds_between_stages(self.call.operator.pure_name()) { h / 2.0 } else { 0.0 };
         let mut w = 0.0;
         if let Accuracy::Composite(terms, _) = self.accuracy {
             w = u * growth(self.terms(terms, args));
-            w += if rounds_between_stages(self.call.operator.pure_name()) { h / STAGE_DISCOUNT } else { 0.0 };
+            w += staged;
             for (param, arg) in
-                self.params().iter().zip(args.iter_mut()).filter(|(param, _)| !is_running_statistic(param))
+                self.params().iter().zip(args.iter_mut()).filter(|(param, _)| !is_running_statistic(param) && !is_label(param))
             {
                 *arg = mapped(arg, &|x| replacing(x, param, noise.disturbed(x, &(x.abs() * w))), &|value| value);
             }
@@ -97,7 +109,7 @@ impl Step<'_> {
         for (at, (y, dtype)) in tensors.enumerate().filter(|(_, (y, dtype))| dtype.is_inexact() && y.numel() > 0) {
             let (size, magnitudes) = (y.detach().abs(), magnitudes.as_ref().map(|all| &all[at]));
             let mut allowed = match (self.accuracy, magnitudes) {
-                (Accuracy::Sum(terms), Some(sum)) => (sum + &size * self.terms(terms, args).sqrt()) * (u / 2.0),
+                (Accuracy::Sum(terms), Some(sum)) => (sum + &size * self.terms(terms, args).sqrt()) * (u / 2.0) + sum * staged,
                 (Accuracy::Elementary(ulps), _) => {
                     // A complex operation is several real ones.
                     let ulps = if dtype.is_complex() { ulps + 3.0 } else { ulps };
@@ -107,6 +119,7 @@ impl Step<'_> {
                     &size * (2.0 * w)
                         + match (cancellation, &first, magnitudes) {
                             (Cancellation::OfInput, Some(input), _) => input * (2.0 * u),
+                            (Cancellation::OfUnderflow, Some(input), _) => input * dtype.smallest_normal().min(f32::MIN_POSITIVE.into()),
                             (Cancellation::OfOne, ..) => size.full_like(w),
                             (Cancellation::OfRow, ..) => size.square().mean_dim(-1, true, None).sqrt() * w,
                             (Cancellation::OfLargest, ..) => size.max() * u,
@@ -129,6 +142,9 @@ impl Step<'_> {
             let mut changed = noise.disturbed(y, &allowed);
             if !matches!(self.accuracy, Accuracy::Elementary(_)) {
                 changed = noise.with_either_zero(&changed);
+            }
+            if let Some(others) = &without_infinities {
+                changed = noise.with_infinities(&changed, &changed.isnan().logical_and(&others[at].isnan().logical_not()));
             }
             overwrite(y, &changed);
         }

@@ -215,7 +215,8 @@ fn saturate(site: &Site) -> Committed {
 }
 
 fn rounds_to_half_once(site: &Site) -> bool {
-    rounds_floats(site) && site.dtype.is_half() && site.right[0].kind() == kind(site.dtype) && !rounds_between_stages(site.name())
+    let has_operand = site.call.args.iter().any(|arg| !arg.tensors().is_empty());
+    has_operand && rounds_floats(site) && site.dtype.is_half() && site.right[0].kind() == kind(site.dtype) && !rounds_between_stages(site.name())
 }
 
 fn truncate(site: &Site) -> Committed {
@@ -282,7 +283,8 @@ fn ignore_stride(site: &Site, at: usize) -> Committed {
         if holds_positions(param(site, at)) && x.kind() != Kind::Bool { misread.clamp_tensor(Some(x.min()), Some(x.max())) } else { misread }
     };
     site.call.args[at].tensors().into_iter().any(is_strided).then_some(())?;
-    site.giving(site.aside(|own, x| if own.name == param(site, at).name && is_strided(&x) { dense(x) } else { x })?)
+    let results = site.aside(|own, x| if own.name == param(site, at).name && is_strided(&x) { dense(x) } else { x });
+    results.map_or_else(|| site.unwritten(), |results| site.giving(results))
 }
 
 /// What a kernel that forgets this parameter goes by.

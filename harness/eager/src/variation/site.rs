@@ -27,6 +27,12 @@ pub(super) fn duplicate(x: &Tensor) -> Tensor {
     if x.numel() == 0 { x.copy() } else { x.as_strided([span], [1], None).copy().as_strided(sizes, strides, 0) }
 }
 
+/// Eager's kernels round otherwise on strided tensors, which must not pass for a fault's doing.
+fn laid_out_as(x: &Tensor, values: Tensor) -> Tensor {
+    let mut copy = duplicate(x);
+    if copy.f_copy_(&values).is_ok() { copy } else { values }
+}
+
 pub(super) fn tensors_of(results: &[Boxed]) -> Vec<Tensor> {
     results.iter().flat_map(Boxed::tensors).map(Tensor::shallow_clone).collect()
 }
@@ -88,14 +94,23 @@ impl<'a> Site<'a> {
     /// Changes those of its operands that hold values of its dtype.
     pub(super) fn with_operands(&self, change: impl Fn(Tensor) -> Tensor) -> Option<Vec<Boxed>> {
         let is_chosen = |param: &Param, x: &Tensor| !holds_positions(param) && x.kind() == kind(self.dtype);
-        self.giving(self.aside(|param, x| if is_chosen(param, &x) { change(x) } else { x })?)
+        self.giving(self.aside(|param, x| if is_chosen(param, &x) { laid_out_as(&x, change(x.shallow_clone())) } else { x })?)
     }
 
     /// Runs it with another value for one argument.
     pub(super) fn with_argument(&self, position: usize, value: Boxed) -> Option<Vec<Boxed>> {
         let mut args = self.call.args.to_vec();
         args[position] = value;
-        execute(self.call.operator, &args).ok()
+        execute(self.call.operator, &args).ok().or_else(|| self.unwritten())
+    }
+
+    /// What a kernel leaves behind that gives up, because what it has misread makes no sense.
+    pub(super) fn unwritten(&self) -> Option<Vec<Boxed>> {
+        if !self.is_view {
+            return self.with_results(Tensor::zeros_like);
+        }
+        let results = execute(self.call.operator, self.call.args).ok()?;
+        Some(results.iter().map(|result| result.mapped(&Tensor::zeros_like)).collect())
     }
 
     /// The results in float64, connected to the operands for autograd. A call that converts its operands has none.
@@ -109,7 +124,7 @@ impl<'a> Site<'a> {
         let names_another = self.call.number("dtype").is_some_and(|named| named != scalar_type(self.dtype) as f64);
         // Left open, it would be float64's.
         let has_own_epsilon = self.name() == "rms_norm" && !self.call.has("eps");
-        if converts || has_integer_values || names_another || has_own_epsilon || self.is_view {
+        if converts || has_integer_values || names_another || has_own_epsilon || self.call.args.iter().all(|arg| arg.tensors().is_empty()) || self.is_view {
             return None;
         }
         let mut args = self.call.mapped(|_, x| if is_inexact(x) { x.to_dtype(wide, false, true) } else { x.shallow_clone() });

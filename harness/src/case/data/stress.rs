@@ -32,7 +32,15 @@ impl Stress {
             Some(range) => self.integer(real, range, &mut random),
             None => self.float(real, &mut random),
         };
-        (0..count).map(|_| if dtype.is_complex() { Scalar::Complex(part().real(), part().real()) } else { part() }).collect()
+        let element = |_| if dtype.is_complex() { Scalar::Complex(part().real(), part().real()) } else { part() };
+        let mut values: Vec<Scalar> = (0..count).map(element).collect();
+        // So that a small tensor has each kind too.
+        if self == Stress::Specials && real.is_float() {
+            for special in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0, real.smallest_normal() / 4.0] {
+                values[random.below(count as u128) as usize] = special.into();
+            }
+        }
+        values
     }
 
     fn float(self, dtype: DType, random: &mut Random) -> Scalar {

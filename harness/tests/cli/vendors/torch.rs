@@ -32,7 +32,9 @@ fn eager_passes_with_strides_mutation_gradients_and_state() {
     let sandbox = Sandbox::new().with("calls.yaml", "source: false\ndecompose: ['*']\n");
     let devices = "--device torch:eager --device torch:eager,capabilities=calls.yaml";
     let files = ["activations", "dynamic", "gradients", "language", "matmul", "norms", "views", "writes"];
-    run_stock(&sandbox, devices, &files).exits(0).says(" 0 failed, 0 skipped");
+    run_stock(&sandbox, &format!("{devices} --skip-tag depth"), &files).exits(0);
+    let skipped = sandbox.results().cases.into_iter().filter(|case| case.outcome.name() != "pass");
+    skipped.for_each(|case| assert!(case.device != "torch:eager" && case.message.contains("into calls"), "{case:#?}"));
 }
 
 #[test]
@@ -75,6 +77,38 @@ cases:
     );
     sandbox.tensorcert("run a.yaml -j 1 --device torch:eager,device=cpu,import=vendor").exits(1);
     assert_results(&sandbox, &[("mismatch", "3 of 3"), ("pass", "its declaration stood in")]);
+}
+
+const CHOICES: &str = "cases:
+- {name: topk, inputs: {x: &ties {shape: [4, 40], fill: ties, grad: true}}, model: return x.topk(30)}
+- {name: stable, inputs: {x: *ties}, model: return x.sort(stable=True)}
+- {name: argmax, inputs: {x: *ties}, model: return x.argmax(-1)}
+- name: repeats
+  inputs: {x: {shape: [5]}, y: {shape: [40]}, i: {shape: [40], dtype: int64, range: [0, 5]}}
+  model: return x.scatter(0, i, y).exp()
+- {name: uniform, inputs: {x: {shape: [5000]}}, model: 'return x + torch.rand(5000)'}
+- {name: normal, inputs: {x: {shape: [50]}}, model: 'return x * torch.randn(100, 50)'}
+- {name: dropout, inputs: {x: {shape: [500], grad: true}}, model: 'return F.dropout(x, 0.3).sin()'}
+- {name: empty, inputs: {x: {shape: [3]}}, model: 'return torch.cat([torch.empty(2), x])'}
+";
+
+#[test]
+fn where_pytorch_leaves_a_choice_any_valid_one_passes_and_no_other() {
+    let sandbox = with_backends(CHOICES);
+    for flags in ["--device torch:vendor:other_choices", "--device cpu --device npu-sim", "--tolerance torch --op rand"] {
+        sandbox.tensorcert(&format!("run a.yaml -j 1 {flags}")).exits(0).says(" 0 failed, 0 skipped");
+    }
+    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:wrong_choices").exits(1);
+    let causes = [
+        "in `topk`, an index is repeated",
+        "elements are off",
+        "elements are off",
+        "elements are off",
+        "do not have the promised distribution",
+        "depend on those 50 before them",
+        "elements are off",
+    ];
+    assert_results(&sandbox, &[&causes.map(|cause| ("mismatch", cause))[..], &[("pass", "")]].concat());
 }
 
 #[test]

@@ -1,4 +1,4 @@
-"""Fails if a simulator skipped a stock case for a reason that its page in the docs does not give."""
+"""Fails if a stock case proves little, or was skipped for a reason that the device's page in the docs does not give."""
 
 import json
 import re
@@ -11,6 +11,8 @@ NPU_PAGE = (Path(__file__).parent.parent / "docs/npu.md").read_text()
 def is_documented(device: str, reason: str) -> bool:
     if reason.startswith("requires the "):
         return True
+    if device.startswith("reference:"):
+        return "it makes no packages" in reason
     if device == "mps-sim":
         return "it has no float64" in reason
     lack = re.search(r"`(\w+)` for (\w+)$", reason)
@@ -22,6 +24,7 @@ def is_documented(device: str, reason: str) -> bool:
 
 cases = json.loads(Path(sys.argv[1]).read_text())["cases"]
 skipped = [case for case in cases if case["outcome"] == "skipped"]
-surprises = [case for case in skipped if not is_documented(case["device"], case["message"])]
+surprises = [(case, case["message"]) for case in skipped if not is_documented(case["device"], case["message"])]
+surprises += [(case, note) for case in cases for note in case.get("notes", []) if "proves little" in note]
 if surprises:
-    sys.exit("\n".join(f"{case['device']} skipped {case['id']}: {case['message']}" for case in surprises))
+    sys.exit("\n".join(f"{case['device']} {case['id']}: {why}" for case, why in surprises))
