@@ -112,3 +112,7 @@ cases:
       x: {shape: [3, 6, 10], dtype: $dtype, fill: $fill, layout: strided, grad: true}
       slopes: {shape: [6], dtype: $dtype, layout: strided, grad: true}
     model: return $call
+
+  - name: dropout_in_place_that_drops_nothing
+    inputs: {x: {shape: [3, 347], fill: edges, layout: strided}}
+    model: return F.dropout(x, 0.5, False, True)

@@ -33,6 +33,11 @@ cases:
       # Random floats are never equal, and never zero.
       exclude: [{op: [eq, logical_xor], fill: [random, bits, scales, specials, offset]}, {op: pow, fill: offset}]
 
+  - name: each_pair_of_edges
+    matrix: {dtype: floats}
+    inputs: {x: {shape: [29, 1], dtype: $dtype, fill: edges}, y: {shape: [29], dtype: $dtype, fill: edges}}
+    model: return x < y, x <= y, x > y, x >= y, x == y, x != y, x.isclose(y, atol=0), torch.rsub(x, y)
+
   - name: integers
     tags: [depth]
     <<: *each

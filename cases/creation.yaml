@@ -56,7 +56,7 @@ cases:
     model: |
       sized = (torch.ones(1041, dtype=x.dtype), torch.full((1041,), 3, dtype=x.dtype), torch.eye(35, dtype=x.dtype),
                torch.arange(3, 1044, dtype=x.dtype), torch.linspace(0, 1040, 1041, dtype=x.dtype), x.new_ones(1041), x.new_full((1041,), 3))
-      return sized, torch.ones_like(x), torch.full_like(x, 3), x.clone().fill_(5), torch.zeros_like(x), x.new_zeros(1041), torch.zeros(1041)
+      return sized, torch.ones_like(x), torch.full_like(x, 3), x.clone().fill_(5), x.clone().zero_(), torch.zeros_like(x), x.new_zeros(1041), torch.zeros(1041)
 
   - name: in_another_dtype
     inputs: {x: {shape: [3]}}

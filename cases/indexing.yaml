@@ -7,7 +7,7 @@ x-operands: &operands
   rows: {values: [true, false, true, true], dtype: bool}
   mask: {shape: [5, 6], dtype: bool}
 x-reads: &reads
-  ["x.gather(-1, i)", "x.gather(0, i % 19)", "x.index_select(-1, i[0])", "x[:, i[0] - 67]", "x[i[:, :1] % 19, i]", "x.take(i * 9 - 300)",
+  ["x.gather(-1, i)", "x.gather(0, i % 19)", "x.index_select(-1, i[0])", "x[:, i[0] - 67]", "x[i[:, :1] % 19, i]", "x.take(i * 9 - 300)", x.take(i),
    "x.take_along_dim(i, -1)", "x.masked_select(m)", "x[m]", "aten._unsafe_index(x, [None, i[0]])"]
 x-writes: &writes
   ["x.scatter(-1, p.expand_as(i), y)", "x.scatter(1, i[:, :9], 3)", "x.index_copy(-1, p[:50], y[:, :50])",

@@ -106,6 +106,11 @@ cases:
       return (F.cross_entropy(x[0], t[0]), F.cross_entropy(x, t, ignore_index=2), F.nll_loss(x, t, ignore_index=2, reduction="sum"),
               F.mse_loss(x[:0], x[:0]))
 
+  - name: special_values_at_the_target
+    matrix: {dtype: floats}
+    inputs: {x: {dtype: $dtype, values: [[.nan, 1], [2, -.inf], [3, .nan]]}, t: {dtype: int64, values: [0, 1, 0]}}
+    model: return F.nll_loss(x, t, reduction="none")
+
   - name: distances
     tags: [depth]
     matrix: {call: *distances, dtype: floats, fill: [random, scales, specials]}

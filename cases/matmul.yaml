@@ -139,4 +139,4 @@ cases:
       dtype, fill, tracked: [[int32, bits, false], [bfloat16, specials, false], [float32, specials, false],
                              [float32, random, true], [float64, specials, false], [complex64, random, true]]
     inputs: {a: &vectors {shape: [347, 3], dtype: $dtype, fill: $fill, layout: strided, grad: $tracked}, b: *vectors}
-    model: return torch.linalg.cross(a, b), torch.linalg.cross(a.T, b.T, dim=0), a.cross(b[:1], -1)
+    model: return torch.linalg.cross(a, b), torch.linalg.cross(a.T, b.T, dim=0), a.cross(b[:1], -1), a[:3].cross(b[:3], 1)

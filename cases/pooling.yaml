@@ -15,8 +15,8 @@ x-averages: &averages
   - ["F.adaptive_avg_pool3d(x, (3, 4, 5))", &volume [1, 3, 5, 7, 19]]
   - ["aten._adaptive_avg_pool3d(x, (2, 9, 19))", *volume]
 x-maxima: &maxima
-  - ["F.max_pool1d(x, 3, 2, 1, 2, True)", *line]
-  - ["F.max_pool1d(x, 4, 2, 1, 2, True, True)", *line]
+  - ["F.max_pool1d(x, 3, 3, 1, 2, True)", *line]
+  - ["F.max_pool1d(x, 4, 4, 1, 2, True, True)", *line]
   - ["F.max_pool2d(x, 2)", *image]
   - ["F.max_pool2d(x, 3, 1, 1, return_indices=True)", *image]
   - ["F.max_pool2d(x, (3, 2), (3, 1), (1, 0), (2, 3), True)", *image]
@@ -65,6 +65,11 @@ cases:
     tags: [depth]
     <<: *each
     matrix: {"call, shape": *patches, dtype: floats, fill: [ties, specials]}
+
+  - name: maxima_among_subnormals
+    matrix: {"dtype, low, high": [[float16, -5e-5, 5e-5], [bfloat16, -1e-38, 1e-38], [float32, -1e-39, 1e-39], [float64, -1e-309, 1e-309]]}
+    inputs: {x: {shape: [2, 3, 4, 5], dtype: $dtype, range: [$low, $high]}}
+    model: return F.adaptive_max_pool2d(x, 2), F.adaptive_max_pool3d(x, 2)
 
   - name: integers
     matrix: {dtype: [uint8, int8, int32, int64], fill: [bits, negative]}

@@ -10,6 +10,7 @@ x-extremes: &extremes
   [x.amax(-1), "x.amax(0, True)", "x.amin(-1, True)", x.amin(0), x.max(), x.min(), "x.max(-1, True)", x.max(0),
    "x.min(-1, True)", x.min(0), "x.aminmax(dim=-1, keepdim=True)", "x.argmax(-1, True)", x.argmax(0), "x.argmin(-1, True)",
    x.argmin(0), x.cummax(-1), x.cummin(-1)]
+x-subnormals: &subnormals [[float16, -5e-5, 5e-5], [bfloat16, -1e-38, 1e-38], [float32, -1e-39, 1e-39], [float64, -1e-309, 1e-309]]
 x-each: &each
   inputs: {x: {shape: [19, 67], dtype: $dtype, fill: $fill}}
   model: return $call
@@ -159,7 +160,7 @@ cases:
 
   - name: extremes_among_subnormals
     tags: [depth]
-    matrix: {call: *extremes, "dtype, low, high": [[float16, -5e-5, 5e-5], [float32, -1e-39, 1e-39]]}
+    matrix: {call: *extremes, "dtype, low, high": *subnormals}
     inputs: {x: {shape: [19, 67], dtype: $dtype, range: [$low, $high]}}
     model: return $call
 
@@ -185,7 +186,7 @@ cases:
     inputs: {x: {shape: [347, 3], dtype: $dtype, fill: $fill}, keep: {shape: [347, 3], dtype: bool}}
     model: |
       few = x.masked_fill(keep, 0)
-      return few.any(-1), few.any((1,), True), x.all(-1, True), few.count_nonzero(-1), few.any(), x.all()
+      return few.any(-1), few.any((1,), True), x.all(-1, True), x.all((1,)), few.count_nonzero(-1), few.any(), x.all()
 
   - name: one_element_decides
     about: Each row is the same but for one place, so no term may be dropped.

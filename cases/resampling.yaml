@@ -8,6 +8,9 @@ x-nearest: &nearest
   - ["F.interpolate(x, scale_factor=5.25, mode='nearest-exact')", *line]
   - ["F.interpolate(x, (15, 13), mode='nearest-exact')", *image]
   - ["F.interpolate(x, (7, 9, 11), mode='nearest-exact')", *volume]
+  - ["F.interpolate(x, scale_factor=0.7)", *line]
+  - ["F.interpolate(x, scale_factor=0.7, mode='nearest-exact')", *image]
+  - ["F.interpolate(x, scale_factor=1.7, mode='nearest-exact')", *volume]
 x-blends: &blends
   - ["F.interpolate(x, 211, mode='linear', align_corners=True)", *line]
   - ["F.interpolate(x, scale_factor=0.7, mode='linear')", *line]

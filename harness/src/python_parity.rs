@@ -105,8 +105,12 @@ impl Drop for Python {
 }
 
 fn evaluate(worker: &mut Worker, program: &Program, inputs: &RunInputs) -> Result<Evaluation, Fault> {
-    let request =
-        Request::Evaluate { program: Box::new(program.clone()), inputs: inputs.clone(), memory_limit: usize::MAX, variation: Variation::Plain };
+    let request = Request::Evaluate {
+        program: Box::new(program.clone()),
+        inputs: inputs.clone(),
+        memory_limit: usize::MAX,
+        variation: Variation::Plain,
+    };
     let mut budget = Budget { remaining: Duration::from_secs(300), interrupted: &AtomicBool::new(false) };
     match worker.ask::<Result<Reply, Fault>>(&request, &mut budget).expect("the reference answers")? {
         Reply::Evaluated(evaluation) => Ok(evaluation),

@@ -33,5 +33,5 @@ pub use scalar::Scalar;
 pub use spellings::decomposable;
 pub use suggestion::did_you_mean;
 pub use tensor::{Buffer, HostTensor, TensorRef};
-pub use vendor::{Declaration, DeclarationPart, DeclaredBody, VendorOps};
 pub use variation::Variation;
+pub use vendor::{Declaration, DeclarationPart, DeclaredBody, VendorOps};

@@ -54,7 +54,10 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
         }
         "prelu" => {
             let (x, slopes) = (op.input(), op.value("weight"));
-            require(slopes.dtype() == x.dtype() && slopes.rank() <= 1, "the weight must be a vector of the input's dtype")?;
+            require(
+                slopes.dtype() == x.dtype() && slopes.rank() <= 1,
+                "the weight must be a vector of the input's dtype",
+            )?;
             let slopes = match x.rank() {
                 0 | 1 => slopes.flatten().with_shape(&[1.into()], "one weight is needed").reshape(&[]),
                 rank => slopes.flatten().upright(1, rank),

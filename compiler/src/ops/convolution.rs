@@ -45,7 +45,9 @@ fn backward<'g>(op: &Call<'_, 'g>) -> Result<Output<'g>, Fault> {
     require(x.rank() >= 3 && weight.rank() == x.rank(), "the input or weight has the wrong number of dimensions")?;
     let forward = convolve(op, x, weight)?;
     let gradient = op.input().widened().with_shape(&forward.shape(), "grad_output does not have the output's shape");
-    let (Primitive::Conv { groups, axes }, filters) = (forward.op(), forward.input(1)) else { unreachable!("a convolution") };
+    let (Primitive::Conv { groups, axes }, filters) = (forward.op(), forward.input(1)) else {
+        unreachable!("a convolution")
+    };
     let of_filters = gradient.by_conv_weight(x, filters, &groups, &axes);
     let of_weight = if op.flag("transposed")? { of_filters.filters_reversed(&groups) } else { of_filters };
     let of_bias = gradient.sum(&x.dims().into_iter().filter(|&dim| dim != 1).collect::<Vec<_>>()).flatten();

@@ -48,7 +48,11 @@ fn resized(op: &Call) -> Result<Tensor, Fault> {
     let (storage, count) = (op.storage_of(&x)?, Size::product(&shape));
     let room = &storage.shape[0] - &x.offset;
     if count.is_at_most(&room) {
-        return Ok(narrow(&storage, 0, x.offset, count).viewed(View::Reshape, shape.clone(), strides::contiguous(&shape)));
+        return Ok(narrow(&storage, 0, x.offset, count).viewed(
+            View::Reshape,
+            shape.clone(),
+            strides::contiguous(&shape),
+        ));
     }
     let kept = op.read(&storage).pad(&[-&x.offset], &[count], op.builder.full(0, x.dtype, &[]));
     Ok(op.fresh(kept.reshape(&shape)))

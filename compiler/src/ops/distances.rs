@@ -38,7 +38,11 @@ fn between_own_rows<'g>(op: &Call<'_, 'g>, x: Value<'g>, _: Value<'g>) -> Result
     let place = row * row.number(&x.size(0)) - row * (row + 1) / 2 + column - row - 1;
     // The rest all go to one spare place at the end.
     let places = [place.when(column.gt(row), row.number(&pairs))];
-    Ok(op.builder.full(0, x.dtype(), &[&pairs + 1]).scatter(&places, all.when(column.gt(row), 0), None).narrow(0, 0, pairs))
+    Ok(op
+        .builder
+        .full(0, x.dtype(), &[&pairs + 1])
+        .scatter(&places, all.when(column.gt(row), 0), None)
+        .narrow(0, 0, pairs))
 }
 
 fn pairwise<'g>(op: &Call<'_, 'g>, a: Value<'g>, b: Value<'g>) -> Result<Value<'g>, Fault> {

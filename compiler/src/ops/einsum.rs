@@ -32,7 +32,12 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     let dtype = operands.iter().map(|x| x.value.dtype()).reduce(promote).expect("an operand");
     op.require_dtype(dtype, dtype != DType::Bool)?;
     // Where eager sums one operand by itself, integers count in int64.
-    let holders = |label: &Label| operands.iter().filter(|x| x.labels.contains(label) && (operands.len() == 1 || !x.sizes(&[*label])[0].is(1))).count();
+    let holders = |label: &Label| {
+        operands
+            .iter()
+            .filter(|x| x.labels.contains(label) && (operands.len() == 1 || !x.sizes(&[*label])[0].is(1)))
+            .count()
+    };
     let is_summed = operands.iter().flat_map(|x| &x.labels).any(|label| !result.contains(label) && holders(label) == 1);
     let dtype = if is_summed && !dtype.is_inexact() { DType::Int64 } else { dtype };
     let widened = |x: &Labelled<'g>| Labelled { value: x.value.cast(dtype).widened(), labels: x.labels.clone() };
@@ -45,13 +50,21 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     Ok(Some(product.keeping(&result).arranged(&result).cast(dtype).into()))
 }
 
-fn paired<'g>(a: Value<'g>, b: Value<'g>, own: &[usize], other: &[usize]) -> Result<(Vec<Labelled<'g>>, Vec<Label>), Fault> {
+fn paired<'g>(
+    a: Value<'g>,
+    b: Value<'g>,
+    own: &[usize],
+    other: &[usize],
+) -> Result<(Vec<Labelled<'g>>, Vec<Label>), Fault> {
     require(own.len() == other.len() && own.len() <= a.rank().min(b.rank()), "the contracted dims must pair up")?;
     let first: Vec<usize> = a.dims();
-    let second: Vec<usize> =
-        (0..b.rank()).map(|dim| other.iter().position(|&one| one == dim).map_or(a.rank() + dim, |at| own[at])).collect();
-    let result = first.iter().chain(&second).filter(|label| !own.contains(label)).map(|&label| label as Label).collect();
-    let labelled = |value, labels: Vec<usize>| Labelled { value, labels: labels.into_iter().map(|at| at as Label).collect() };
+    let second: Vec<usize> = (0..b.rank())
+        .map(|dim| other.iter().position(|&one| one == dim).map_or(a.rank() + dim, |at| own[at]))
+        .collect();
+    let result =
+        first.iter().chain(&second).filter(|label| !own.contains(label)).map(|&label| label as Label).collect();
+    let labelled =
+        |value, labels: Vec<usize>| Labelled { value, labels: labels.into_iter().map(|at| at as Label).collect() };
     Ok((vec![labelled(a, first), labelled(b, second)], result))
 }
 
@@ -123,13 +136,16 @@ impl<'g> Labelled<'g> {
     fn contract(self, other: Self, needed: &[Label]) -> Self {
         let left = self.keeping(&[needed, &other.labels].concat());
         let right = other.keeping(&[needed, &left.labels].concat());
-        let (shared, rows): (Vec<Label>, Vec<Label>) = left.labels.iter().partition(|label| right.labels.contains(label));
+        let (shared, rows): (Vec<Label>, Vec<Label>) =
+            left.labels.iter().partition(|label| right.labels.contains(label));
         let (batch, inner): (Vec<Label>, Vec<Label>) = shared.iter().partition(|label| needed.contains(label));
         let columns: Vec<Label> = right.labels.iter().copied().filter(|label| !shared.contains(label)).collect();
         let builder = left.value.builder;
-        let [planes, depth] = [&batch, &inner].map(|both| builder.broadcast_shapes(&left.sizes(both), &right.sizes(both)));
+        let [planes, depth] =
+            [&batch, &inner].map(|both| builder.broadcast_shapes(&left.sizes(both), &right.sizes(both)));
         let matrices = |x: &Labelled<'g>, own: &[Label]| {
-            let whole = x.arranged(&[&batch, own, &inner].concat()).expand(&[&planes[..], &x.sizes(own), &depth].concat());
+            let whole =
+                x.arranged(&[&batch, own, &inner].concat()).expand(&[&planes[..], &x.sizes(own), &depth].concat());
             whole.reshape(&[&planes[..], &[Size::product(&x.sizes(own)), Size::product(&depth)]].concat())
         };
         let (a, b) = (matrices(&left, &rows), matrices(&right, &columns).transposed());

@@ -34,7 +34,9 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             let class = op.input();
             require(class.dtype() == DType::Int64, "one_hot is only applicable to index tensor of type LongTensor")?;
             let count = match op.size("num_classes") {
-                open if open.is(-1) => (class.reduce(Combine::Max, &class.dims()).reshape(&[]).max(0) + 1).read_size(1, i64::MAX),
+                open if open.is(-1) => {
+                    (class.reduce(Combine::Max, &class.dims()).reshape(&[]).max(0) + 1).read_size(1, i64::MAX)
+                }
                 count => count,
             };
             let class = checked_index(class, &count, Negative::Refused)?;
@@ -93,7 +95,8 @@ fn bags<'g>(op: &Call<'_, 'g>) -> Result<[Value<'g>; 4], Fault> {
             let (own, is_filled) = (op.builder.indices_along(&rows.shape(), 0), sizes.gt(0).unsqueeze(1));
             // As in eager, NaN wins only as the first of its bag.
             let keys = rows.unless(rows.is_nan(), f64::NEG_INFINITY);
-            let wins = keys.eq(joined(keys, Combine::Max).gather(&bag)) | (rows.is_nan() & own.eq(joined(own, Combine::Min).gather(&bag)));
+            let wins = keys.eq(joined(keys, Combine::Max).gather(&bag))
+                | (rows.is_nan() & own.eq(joined(own, Combine::Min).gather(&bag)));
             let first = joined(own.when(wins, i64::MAX), Combine::Min);
             let padded = index.pad(&[Size::of(0)], &[&total + 1], op.builder.size(&Size::of(0)));
             let winners = padded.gather(&[first]);

@@ -32,7 +32,10 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         _ => return Ok(None),
     };
     let (x, dtype) = (op.input(), op.input().dtype());
-    op.require_dtype(dtype, !dtype.is_half() && !(dtype.is_complex() && (sides == Sides::HalfOut || op.name == "_fft_r2c")))?;
+    op.require_dtype(
+        dtype,
+        !dtype.is_half() && !(dtype.is_complex() && (sides == Sides::HalfOut || op.name == "_fft_r2c")),
+    )?;
     let axes = axes(op, sides)?;
     let mut y = x.cast(promote(floating(dtype), DType::Complex64));
     let (last, _) = axes[axes.len() - 1];

@@ -39,7 +39,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             let dtype = op.result_type(&names);
             op.require_dtype(dtype, !dtype.is_complex() && dtype != DType::Bool)?;
             let [x, members] = names.map(|name| op.converted(name, dtype));
-            let found = x.unsqueeze(x.rank()).eq(members.flatten()).reduce(Combine::Max, &[x.rank()]).squeeze(&[x.rank()]);
+            let found =
+                x.unsqueeze(x.rank()).eq(members.flatten()).reduce(Combine::Max, &[x.rank()]).squeeze(&[x.rank()]);
             if op.flag("invert")? { !found } else { found }.into()
         }
         "gather" if op.value("index").element_count().is(0) => {

@@ -136,7 +136,8 @@ fn diff<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
     let mut x = cat(parts.map(|name| op.converted(name, op.result_type(&names))).collect(), dim as i64)?;
     for _ in 0..i128::from(op.int("n")?).min(x.size(dim).bounds().1) {
         let length = (x.size(dim) - 1).larger(0);
-        let [earlier, later] = [Size::of(0), x.size(dim).smaller(1)].map(|start| x.widened().narrow(dim, start, &length));
+        let [earlier, later] =
+            [Size::of(0), x.size(dim).smaller(1)].map(|start| x.widened().narrow(dim, start, &length));
         x = if x.dtype() == DType::Bool { later ^ earlier } else { (later - earlier).cast(x.dtype()) };
     }
     Ok(x)

@@ -86,7 +86,9 @@ fn over_classes<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
     let (dim, is_entropy) = (x.rank().min(2) - 1, op.name == "cross_entropy_loss");
     let (classes, logs) = (x.size(dim), if is_entropy { log_softmax(x, dim) } else { x });
     let weights = match op.optional("weight") {
-        Some(weights) => weights.cast(x.dtype()).with_shape(std::slice::from_ref(&classes), "each class needs a weight"),
+        Some(weights) => {
+            weights.cast(x.dtype()).with_shape(std::slice::from_ref(&classes), "each class needs a weight")
+        }
         None => op.builder.full(1, x.dtype(), std::slice::from_ref(&classes)),
     };
     let smoothing = if is_entropy { op.float("label_smoothing")? } else { 0.0 };

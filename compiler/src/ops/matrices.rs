@@ -48,7 +48,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
 /// Zeros, but for the input's last dim on a diagonal of these two.
 fn on_a_diagonal<'g>(op: &Call<'_, 'g>, offset: Size, dims: [usize; 2]) -> Result<Value<'g>, Fault> {
     let (x, mut shape) = (op.input(), op.input().shape());
-    let length = shape.pop().filter(|_| dims[0] != dims[1]).ok_or_else(|| Fault::invalid("a diagonal needs two dims"))?;
+    let length =
+        shape.pop().filter(|_| dims[0] != dims[1]).ok_or_else(|| Fault::invalid("a diagonal needs two dims"))?;
     for dim in [dims[0].min(dims[1]), dims[0].max(dims[1])] {
         shape.insert(dim, &length + offset.larger(-&offset));
     }
@@ -69,8 +70,14 @@ fn cross<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
     let (a, b, dtype) = (op.input(), op.value("other"), op.input().dtype());
     op.require_dtype(dtype, dtype != DType::Bool && dtype == b.dtype())?;
     require(a.rank() == b.rank() && a.rank() > 0, "the inputs must have the same number of dimensions")?;
-    let dim = if op.has("dim") { op.dim("dim", a.rank())? } else { a.shape().iter().position(|size| size.is(3)).unwrap_or(0) };
-    [a, b].iter().for_each(|x| op.builder.require_equal(&x.size(dim), &Size::of(3), "the dimension must have length 3"));
+    let dim = if op.has("dim") {
+        op.dim("dim", a.rank())?
+    } else {
+        a.shape().iter().position(|size| size.is(3)).unwrap_or(0)
+    };
+    [a, b]
+        .iter()
+        .for_each(|x| op.builder.require_equal(&x.size(dim), &Size::of(3), "the dimension must have length 3"));
     let turned = |x: Value<'g>, by: i64| x.widened().slices_at(dim, (op.builder.iota(&Size::of(3)) + by) % 3);
     Ok((turned(a, 1) * turned(b, 2) - turned(a, 2) * turned(b, 1)).cast(dtype))
 }

@@ -29,7 +29,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     let results = lower(op, op.input().cast(dtype).widened())?;
     let keeps_format = ["group_norm", "batch_norm", "rms_norm"].iter().any(|name| op.name.contains(name));
     let result = if keeps_format { op.in_input_format(results[0].cast(dtype)) } else { results[0].cast(dtype).into() };
-    let seen_by_autograd = |statistic: &Value<'g>| if op.name == "native_group_norm" { *statistic } else { statistic.detached() };
+    let seen_by_autograd =
+        |statistic: &Value<'g>| if op.name == "native_group_norm" { *statistic } else { statistic.detached() };
     let statistics = results[1..].iter().map(|statistic| seen_by_autograd(statistic).cast(parameters_dtype(op)).into());
     Ok(Some(match op.name.contains("native") {
         true => Output::Several([result].into_iter().chain(statistics).collect()),
@@ -139,7 +140,8 @@ fn batch_norm<'g>(op: &Call<'_, 'g>, x: Value<'g>) -> Normalized<'g> {
     let (aligned, epsilon) = (per_channel(x)?, op.converted("eps", x.dtype()));
     let running = |name| parameter(op, name, x.dtype(), &aligned[1..2], &aligned);
     let [normalized, mean, scale] = if op.flag("training")? || op.flag("use_input_stats")? {
-        let dims: Vec<usize> = (0..x.rank()).filter(|&dim| dim > 1 || (dim == 0 && op.name != "instance_norm")).collect();
+        let dims: Vec<usize> =
+            (0..x.rank()).filter(|&dim| dim > 1 || (dim == 0 && op.name != "instance_norm")).collect();
         let ((mean, squares), momentum) = (moments(x, &dims), op.converted("momentum", x.dtype()));
         for (name, seen) in [("running_mean", mean), ("running_var", squares / x.number(&(x.count(&dims) - 1)))] {
             if let Some(old) = running(name) {
@@ -178,5 +180,9 @@ fn backward<'g>(op: &Call<'_, 'g>) -> Result<Output<'g>, Fault> {
     let of_input = (inner - inner.mean(&[2]) - normalized * (inner * normalized).mean(&[2])) * scale;
     let others: Vec<usize> = x.dims().into_iter().filter(|dim| !own_dims.contains(dim)).collect();
     let summed = |terms: Value<'g>| terms.sum(&others).reshape(&shape).cast(parameters_dtype(op));
-    op.masked([of_input.reshape(&x.shape()).cast(dtype), summed(gradient * normalized.reshape(&x.shape())), summed(gradient)])
+    op.masked([
+        of_input.reshape(&x.shape()).cast(dtype),
+        summed(gradient * normalized.reshape(&x.shape())),
+        summed(gradient),
+    ])
 }

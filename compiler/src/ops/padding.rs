@@ -41,7 +41,12 @@ fn with_constant<'a, 'g>(
     Ok(x.pad(&leading, &shape, fill))
 }
 
-fn with_own_elements<'g>(x: Value<'g>, mode: &str, dim: usize, [before, after]: &[Size; 2]) -> Result<Value<'g>, Fault> {
+fn with_own_elements<'g>(
+    x: Value<'g>,
+    mode: &str,
+    dim: usize,
+    [before, after]: &[Size; 2],
+) -> Result<Value<'g>, Fault> {
     let (builder, length) = (x.builder, x.size(dim));
     let total = &length + before + after;
     builder.require_at_most(1, length.smaller(&total), "the input or the output is too small to pad");

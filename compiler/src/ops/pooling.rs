@@ -22,7 +22,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     require((spatial + 1..=spatial + 2).contains(&x.rank()), "the input has the wrong number of dimensions")?;
     let (shape, planes) = (x.shape(), x.rank() - spatial);
     let axes = if is_adaptive {
-        let counts = if is_backward { op.input().shape().into_iter().skip(planes).collect() } else { op.shape("output_size") };
+        let counts =
+            if is_backward { op.input().shape().into_iter().skip(planes).collect() } else { op.shape("output_size") };
         require(counts.len() == spatial, "output_size needs a size for each pooled dim")?;
         shape[planes..].iter().zip(&counts).map(|(length, count)| Axis::adaptive(op, length, count)).collect()
     } else {
@@ -35,7 +36,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     let result = |value: Value<'g>| op.in_input_format(value.cast(dtype));
     Ok(Some(match (kind.ends_with("avg"), is_backward) {
         (true, false) => {
-            let sums = windows.read(x.widened(), op.builder.full(0, x.widened().dtype(), &[])).sum(&taps).squeeze(&taps);
+            let sums =
+                windows.read(x.widened(), op.builder.full(0, x.widened().dtype(), &[])).sum(&taps).squeeze(&taps);
             result(sums / divisors(op, &axes)?.cast(sums.dtype()))
         }
         (true, true) => {

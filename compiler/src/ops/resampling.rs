@@ -129,7 +129,8 @@ fn sample_grid<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
         (from_edge, length) if aligns => from_edge * ((length - 1.0) * 0.5),
         (from_edge, length) => from_edge * (length * 0.5) - 0.5,
     });
-    let padded = |places: [Value<'g>; 2]| [0, 1].map(|axis| within_padding(places[axis], lengths[axis], padding, aligns));
+    let padded =
+        |places: [Value<'g>; 2]| [0, 1].map(|axis| within_padding(places[axis], lengths[axis], padding, aligns));
     let pixel = |places: [Value<'g>; 2]| {
         let is_inside = |axis: usize| places[axis].ge(0) & places[axis].lt(lengths[axis]);
         let inside = is_inside(0) & is_inside(1);

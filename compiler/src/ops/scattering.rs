@@ -82,11 +82,20 @@ fn scatter<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
         op.builder.require_at_most(size, values.size(dim), "the index is larger than the source");
         values = values.narrow(dim, 0, size);
     }
-    if op.name == "scatter_reduce" { reduce_into(op, x, &indices, values) } else { Ok(x.scatter(&indices, values, combine)) }
+    if op.name == "scatter_reduce" {
+        reduce_into(op, x, &indices, values)
+    } else {
+        Ok(x.scatter(&indices, values, combine))
+    }
 }
 
 /// Joins `values` into `x` as the arguments `reduce` and `include_self` say.
-fn reduce_into<'g>(op: &Call<'_, 'g>, x: Value<'g>, indices: &[Value<'g>], values: Value<'g>) -> Result<Value<'g>, Fault> {
+fn reduce_into<'g>(
+    op: &Call<'_, 'g>,
+    x: Value<'g>,
+    indices: &[Value<'g>],
+    values: Value<'g>,
+) -> Result<Value<'g>, Fault> {
     let (dtype, x, values, includes_self) = (x.dtype(), x.widened(), values.widened(), op.flag("include_self")?);
     let combine = match op.text("reduce") {
         Some("sum" | "mean") => Combine::Sum,
@@ -96,7 +105,8 @@ fn reduce_into<'g>(op: &Call<'_, 'g>, x: Value<'g>, indices: &[Value<'g>], value
         _ => return Err(Fault::invalid("reduce argument must be either sum, prod, mean, amax or amin")),
     };
     op.require_dtype(dtype, !dtype.is_complex() || matches!(combine, Combine::Sum | Combine::Product))?;
-    let cleared = |x: Value<'g>, to| if includes_self { x } else { x.scatter(indices, values.like(to).cast(x.dtype()), None) };
+    let cleared =
+        |x: Value<'g>, to| if includes_self { x } else { x.scatter(indices, values.like(to).cast(x.dtype()), None) };
     let joined = cleared(x, combine.identity(x.dtype())).scatter(indices, values, Some(combine));
     let added = |base: Value<'g>, terms: Value<'g>| base.scatter(indices, terms, Some(Combine::Sum));
     let result = match combine {
@@ -130,7 +140,10 @@ fn masked_scatter<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
 
 fn along_list<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
     let (x, dim) = (with_rank(op.input(), 1), op.dim("dim", op.input().rank())?);
-    require(matches!(op.name, "index_add" | "index_reduce") || op.value("index").dtype() == DType::Int64, "the index must be int64")?;
+    require(
+        matches!(op.name, "index_add" | "index_reduce") || op.value("index").dtype() == DType::Int64,
+        "the index must be int64",
+    )?;
     let index =
         list_index(op, &x.size(dim), if op.name == "index_fill" { Negative::FromEnd } else { Negative::Refused })?;
     let rows = || {

@@ -60,7 +60,9 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         // Equal elements share its gradient.
         "median" if is_whole => {
             let (x, wins) = (x.widened(), x.eq(values) | x.is_nan());
-            values.differentiated_as(|| (x.when(wins, 0).sum(&[0]) / wins.cast(x.dtype()).sum(&[0])).reshape(&[])).into()
+            values
+                .differentiated_as(|| (x.when(wins, 0).sum(&[0]) / wins.cast(x.dtype()).sum(&[0])).reshape(&[]))
+                .into()
         }
         _ => [values, indices].into(),
     }))
@@ -113,7 +115,8 @@ fn search<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
     require(op.text("side").is_none_or(|side| ["left", "right"].contains(&side)), "side can only be left or right")?;
     // A count needs no order, so `sorter` changes nothing.
     let values = x.unsqueeze(x.rank());
-    let is_past = if op.flag("right")? || op.text("side") == Some("right") { edges.gt(values) } else { edges.ge(values) };
+    let is_past =
+        if op.flag("right")? || op.text("side") == Some("right") { edges.gt(values) } else { edges.ge(values) };
     let counts = (!is_past).cast(DType::Int64).sum(&[x.rank()]).squeeze(&[x.rank()]);
     Ok(counts.cast(if op.flag("out_int32")? { DType::Int32 } else { DType::Int64 }))
 }

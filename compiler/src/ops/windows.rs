@@ -26,7 +26,10 @@ impl<'g> Axis<'g> {
         let dilation = if op.has("dilation") { op.per_axis("dilation", spatial, 1)? } else { vec![1; spatial] };
         let axis = |(at, length): (usize, &Size)| {
             let (stride, padding, reach) = (stride[at], padding[at], (kernel[at] - 1) * dilation[at] + 1);
-            require(!op.name.contains("pool") || padding <= kernel[at] / 2, "pad should be at most half of the kernel")?;
+            require(
+                !op.name.contains("pool") || padding <= kernel[at] / 2,
+                "pad should be at most half of the kernel",
+            )?;
             let room = length + (2 * padding - reach);
             let count = match op.flag("ceil_mode")? {
                 // The last window must start within the input or the padding before it.

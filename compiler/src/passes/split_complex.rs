@@ -111,7 +111,7 @@ fn function(op: UnaryOp, (a, b): Pair<'_>) -> Option<Pair<'_>> {
             let is_near = (a.hypot(b) - 1.0).abs().lt(0.25);
             let excess = ((large - 1.0) * (large + 1.0) + small * small).when(is_near, 0);
             ((excess.log1p() * 0.5).when(is_near, a.hypot(b).log()), b.atan2(a))
-        },
+        }
         UnaryOp::Exp2 => function(UnaryOp::Exp, (a * LN_2, b * LN_2))?,
         UnaryOp::Log2 => function(UnaryOp::Log, (a, b)).map(|(real, imaginary)| (real / LN_2, imaginary / LN_2))?,
         UnaryOp::Log10 => function(UnaryOp::Log, (a, b)).map(|(real, imaginary)| (real / LN_10, imaginary / LN_10))?,
@@ -142,7 +142,9 @@ fn function(op: UnaryOp, (a, b): Pair<'_>) -> Option<Pair<'_>> {
             let imaginary = (c * f - d * e).unary(UnaryOp::Asinh);
             if op == UnaryOp::Asin { (a.atan2(c * e - d * f), imaginary) } else { (c.atan2(e) * 2.0, -imaginary) }
         }
-        UnaryOp::Acosh => function(UnaryOp::Acos, (a, b)).map(|(real, imaginary)| (imaginary.abs(), real.copysign(b)))?,
+        UnaryOp::Acosh => {
+            function(UnaryOp::Acos, (a, b)).map(|(real, imaginary)| (imaginary.abs(), real.copysign(b)))?
+        }
         UnaryOp::Atanh => {
             let real = (a.abs() * 4.0 / ((1.0 - a.abs()) * (1.0 - a.abs()) + b * b)).log1p() * 0.25;
             (real.copysign(a), (b * 2.0).atan2((1.0 - a) * (1.0 + a) - b * b) * 0.5)

@@ -111,47 +111,20 @@ const CLASSES: &[(Accuracy, &str)] = {
             isreal le logical_and logical_not logical_or logical_xor lt nan_to_num ne new_full new_ones \
             new_zeros nextafter ones ones_like scalar_tensor searchsorted signbit tensor zeros zeros_like",
         ),
-        (
-            Cast,
-            "_to_copy copy to type_as",
-        ),
+        (Cast, "_to_copy copy to type_as"),
         (
             Random,
             "bernoulli dropout native_dropout rand rand_like randint randint_like randn randn_like randperm \
             uniform",
         ),
-        (
-            Uninitialised,
-            "empty empty_like empty_strided new_empty resize",
-        ),
-        (
-            Elementary(1.0),
-            "add deg2rad floor_divide kron leaky_relu mul outer prelu rad2deg remainder rsub square sub",
-        ),
-        (
-            Elementary(2.0),
-            "log1p rsqrt",
-        ),
-        (
-            Elementary(3.0),
-            "div exp exp2 expm1 log log10 log2 reciprocal sqrt",
-        ),
-        (
-            Elementary(4.0),
-            "acos acosh asin asinh cos cosh hypot sin sinh",
-        ),
-        (
-            Elementary(5.0),
-            "atan atanh tan tanh",
-        ),
-        (
-            Elementary(6.0),
-            "angle atan2 sigmoid",
-        ),
-        (
-            Elementary(16.0),
-            "erf erfc pow",
-        ),
+        (Uninitialised, "empty empty_like empty_strided new_empty resize"),
+        (Elementary(1.0), "add deg2rad floor_divide kron leaky_relu mul outer prelu rad2deg remainder rsub square sub"),
+        (Elementary(2.0), "log1p rsqrt"),
+        (Elementary(3.0), "div exp exp2 expm1 log log10 log2 reciprocal sqrt"),
+        (Elementary(4.0), "acos acosh asin asinh cos cosh hypot sin sinh"),
+        (Elementary(5.0), "atan atanh tan tanh"),
+        (Elementary(6.0), "angle atan2 sigmoid"),
+        (Elementary(16.0), "erf erfc pow"),
         (
             Sum(Terms::One),
             "_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward adaptive_max_pool2d_backward \
@@ -167,39 +140,18 @@ const CLASSES: &[(Accuracy, &str)] = {
         ),
         (Sum(Terms::Row), "convolution_backward"),
         (Composite(Terms::One, Cancellation::OfUnderflow), "mish silu"),
-        (
-            Sum(Terms::AlongDim),
-            "cumsum",
-        ),
-        (
-            Sum(Terms::LastSize(0)),
-            "bmm dot inner linear matmul mm mv vdot",
-        ),
-        (
-            Sum(Terms::LastSize(1)),
-            "addbmm addmm addmv baddbmm",
-        ),
-        (
-            Sum(Terms::Filter),
-            "conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d convolution",
-        ),
+        (Sum(Terms::AlongDim), "cumsum"),
+        (Sum(Terms::LastSize(0)), "bmm dot inner linear matmul mm mv vdot"),
+        (Sum(Terms::LastSize(1)), "addbmm addmm addmv baddbmm"),
+        (Sum(Terms::Filter), "conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d convolution"),
         (
             Composite(Terms::One, Cancellation::None),
             "celu cross diff elu glu hardsigmoid lerp linalg_cross log_sigmoid selu softplus softshrink \
             xlogy",
         ),
-        (
-            Composite(Terms::One, Cancellation::OfInput),
-            "gelu hardswish",
-        ),
-        (
-            Composite(Terms::One, Cancellation::OfOne),
-            "logaddexp logaddexp2 logit sinc",
-        ),
-        (
-            Composite(Terms::One, Cancellation::OfLargest),
-            "arange linspace",
-        ),
+        (Composite(Terms::One, Cancellation::OfInput), "gelu hardswish"),
+        (Composite(Terms::One, Cancellation::OfOne), "logaddexp logaddexp2 logit sinc"),
+        (Composite(Terms::One, Cancellation::OfLargest), "arange linspace"),
         (
             Composite(Terms::One, Cancellation::OfCoordinates),
             "grid_sampler grid_sampler_2d upsample_bicubic2d upsample_bilinear2d upsample_linear1d \
@@ -209,10 +161,7 @@ const CLASSES: &[(Accuracy, &str)] = {
             Composite(Terms::AlongDim, Cancellation::None),
             "_safe_softmax _softmax cumprod index_reduce scatter_reduce softmax",
         ),
-        (
-            Composite(Terms::AlongDim, Cancellation::OfOne),
-            "_log_softmax cosine_similarity log_softmax logcumsumexp",
-        ),
+        (Composite(Terms::AlongDim, Cancellation::OfOne), "_log_softmax cosine_similarity log_softmax logcumsumexp"),
         (
             Composite(Terms::Reduced, Cancellation::None),
             "binary_cross_entropy hinge_embedding_loss huber_loss kl_div l1_loss linalg_norm linalg_vector_norm \
@@ -229,18 +178,9 @@ const CLASSES: &[(Accuracy, &str)] = {
             layer_norm native_batch_norm native_group_norm native_group_norm_backward native_layer_norm \
             native_layer_norm_backward rms_norm",
         ),
-        (
-            Composite(Terms::LastSize(0), Cancellation::None),
-            "_cdist_forward _pdist_forward cdist pdist",
-        ),
-        (
-            Composite(Terms::LastSize(0), Cancellation::OfRow),
-            "cholesky linalg_cholesky linalg_inv linalg_solve",
-        ),
-        (
-            Composite(Terms::LastSize(0), Cancellation::OfAttention),
-            "scaled_dot_product_attention",
-        ),
+        (Composite(Terms::LastSize(0), Cancellation::None), "_cdist_forward _pdist_forward cdist pdist"),
+        (Composite(Terms::LastSize(0), Cancellation::OfRow), "cholesky linalg_cholesky linalg_inv linalg_solve"),
+        (Composite(Terms::LastSize(0), Cancellation::OfAttention), "scaled_dot_product_attention"),
         (
             Composite(Terms::LongestDim, Cancellation::OfAll),
             "_fft_c2c _fft_c2r _fft_r2c fft_fft fft_fft2 fft_fftn fft_ifft fft_ifft2 fft_ifftn fft_irfft \

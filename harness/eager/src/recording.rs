@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use tensorcert_program::{Arg, Argument, DType, Fault, HostTensor, Machine, Operator, Program, RunInputs, TensorId, Variation};
+use tensorcert_program::{
+    Arg, Argument, DType, Fault, HostTensor, Machine, Operator, Program, RunInputs, TensorId, Variation,
+};
 
 use crate::accuracy::Accuracy;
 use crate::choice::{Choice, Law, require_independence};
@@ -95,11 +97,16 @@ impl Machine for Eager {
     fn call(&mut self, operator: &'static Operator, args: &[Arg]) -> Result<Vec<Arg>, Fault> {
         let boxed: Vec<_> = args.iter().map(|arg| self.values.get(arg)).collect();
         let (call, operands) = (Arguments { operator, args: &boxed }, args.iter().flat_map(Arg::tensors));
-        let accuracy = Accuracy::of(call, operands.clone().any(|arg| self.dtype(arg).is_complex())).unwrap_or_else(|| {
-            self.findings.insert(format!("`{}` has no class of accuracy, so it is judged as any composite", operator.name));
-            Accuracy::UNKNOWN
-        });
-        let (law, kept) = ((accuracy == Accuracy::Random).then(|| Law::of(call)).flatten(), operands.take(1).map(|id| self.values.tensors[id.0].numel()).sum());
+        let accuracy =
+            Accuracy::of(call, operands.clone().any(|arg| self.dtype(arg).is_complex())).unwrap_or_else(|| {
+                self.findings
+                    .insert(format!("`{}` has no class of accuracy, so it is judged as any composite", operator.name));
+                Accuracy::UNKNOWN
+            });
+        let (law, kept) = (
+            (accuracy == Accuracy::Random).then(|| Law::of(call)).flatten(),
+            operands.take(1).map(|id| self.values.tensors[id.0].numel()).sum(),
+        );
         let results = variation::run(&self.variation, (operator, accuracy), &boxed, &mut self.findings)?;
         if accuracy == Accuracy::Uninitialised {
             let _ = uninitialised_part(operator, results[0].tensors()[0], kept).zero_();
@@ -148,7 +155,11 @@ impl Recording {
         recorded
     }
 
-    fn record(program: Program, inputs: RunInputs, variation: Variation) -> Result<(Recording, Vec<HostTensor>), Fault> {
+    fn record(
+        program: Program,
+        inputs: RunInputs,
+        variation: Variation,
+    ) -> Result<(Recording, Vec<HostTensor>), Fault> {
         shim::default_to_double(false);
         shim::enable_gradients(true);
         tch::manual_seed(0);
@@ -172,7 +183,10 @@ impl Recording {
         }
         let Eager { dtypes, calls, mask_calls, choices, masks, findings, .. } = eager;
         results.extend(masks.iter().cloned());
-        Ok((Recording { program, inputs, calls, dtypes, outputs, mutated, mask_calls, choices, masks, findings }, results))
+        Ok((
+            Recording { program, inputs, calls, dtypes, outputs, mutated, mask_calls, choices, masks, findings },
+            results,
+        ))
     }
 
     /// Whether a choice is open even where nothing rounds.
@@ -188,7 +202,8 @@ impl Recording {
     pub fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<(), Fault> {
         let chosen: Vec<_> = masks.iter().map(from_host).collect::<Result<_, _>>()?;
         for (at, choice) in self.choices.iter().enumerate().filter(|&(at, _)| masks[at] != self.masks[at]) {
-            let refused = |why| Fault::invalid(format!("in `{}`, {why}", self.calls[self.mask_calls[at]].operator.name));
+            let refused =
+                |why| Fault::invalid(format!("in `{}`, {why}", self.calls[self.mask_calls[at]].operator.name));
             let is_alike = (masks[at].dtype, &masks[at].sizes) == (self.masks[at].dtype, &self.masks[at].sizes);
             // An earlier mask may have changed the shape of a later one.
             if !is_alike && !matches!(choice, Choice::Mask) {

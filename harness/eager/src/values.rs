@@ -82,7 +82,11 @@ pub(crate) fn holds_positions(param: &Param) -> bool {
 pub(crate) fn uninitialised_part(operator: &Operator, result: &Tensor, kept: usize) -> Tensor {
     let (result, count) = (result.data(), result.numel() as i64);
     let kept = (kept as i64).min(count);
-    if operator.name == "resize_" { result.as_strided([count], [1], None).narrow(0, kept, count - kept) } else { result }
+    if operator.name == "resize_" {
+        result.as_strided([count], [1], None).narrow(0, kept, count - kept)
+    } else {
+        result
+    }
 }
 
 /// A call's arguments, by the names in its signature.

@@ -17,10 +17,10 @@ pub(crate) use builtin::use_installed_tools;
 use serde::{Deserialize, Serialize};
 pub use tensorcert_compiler::{Operand, Produced, Trace, TracedCall};
 use tensorcert_compiler::{Target, Wishes};
-use tensorcert_program::{FaultKind, Variation};
 pub use tensorcert_program::{
     Argument, Buffer, ConstantSet, DType, HostTensor, Program, Relaxations, RunInputs, RunOutputs, Scalar, TensorRef,
 };
+use tensorcert_program::{FaultKind, Variation};
 
 /// A backend under the name that `--device` takes.
 #[derive(Clone, Copy)]

@@ -56,7 +56,12 @@ impl Backend for Varied {
     }
 
     fn compile(&mut self, program: &Program) -> Result<Box<dyn CompiledModel>, BackendError> {
-        Ok(Box::new(Model { backend: self.clone(), program: program.clone(), inactive: None, findings: BTreeSet::new() }))
+        Ok(Box::new(Model {
+            backend: self.clone(),
+            program: program.clone(),
+            inactive: None,
+            findings: BTreeSet::new(),
+        }))
     }
 
     fn vary(&mut self, variation: Variation) {
@@ -72,7 +77,8 @@ impl CompiledModel for Model {
             if let (Argument::Tensor(tensor), InputType::Tensor { layout, .. }) = (argument, declared) {
                 let (guard, buffer) = (tensor.offset - layout.storage_offset(), &mut inputs.buffers[tensor.buffer]);
                 let bytes = guard * tensor.dtype.bytes();
-                (tensor.offset, *buffer) = (tensor.offset - guard, Buffer(buffer[bytes..buffer.len() - bytes].to_vec()));
+                (tensor.offset, *buffer) =
+                    (tensor.offset - guard, Buffer(buffer[bytes..buffer.len() - bytes].to_vec()));
             }
         }
         let Varied { worker, variation, memory_limit } = self.backend.clone();
@@ -80,7 +86,8 @@ impl CompiledModel for Model {
         // The supervisor keeps the time.
         let mut budget = Budget { remaining: Duration::MAX, interrupted: &AtomicBool::new(false) };
         let reply = worker.borrow_mut().ask::<Result<Reply, Fault>>(&request, &mut budget);
-        let Reply::Evaluated(eager) = reply.map_err(|how| BackendError::Crashed(format!("{how:?}")))?.map_err(error)? else {
+        let Reply::Evaluated(eager) = reply.map_err(|how| BackendError::Crashed(format!("{how:?}")))?.map_err(error)?
+        else {
             return Err(BackendError::Crashed("its worker answered another question".to_owned()));
         };
         let mut returned = RunOutputs { buffers: given.buffers, outputs: Vec::new() };

@@ -19,7 +19,8 @@ fn main() -> ExitCode {
                 () => Freedom::None,
             };
             let Recording { mutated, mask_calls, findings, .. } = last.insert(recording);
-            let (mutated, mask_calls, notes) = (mutated.clone(), mask_calls.clone(), findings.iter().cloned().collect());
+            let (mutated, mask_calls, notes) =
+                (mutated.clone(), mask_calls.clone(), findings.iter().cloned().collect());
             Ok(Reply::Evaluated(Evaluation { results, mutated, mask_calls, freedom, notes }))
         }
         (Request::Replay(noise, relaxations), Some(recording)) => {

@@ -86,7 +86,9 @@ impl Case {
 
     /// False if known answers check it too, or a tag says that its results are trivial on purpose.
     pub(crate) fn relies_on_the_radius(&self) -> bool {
-        self.expect.outputs.is_none() && self.expect.inputs.is_empty() && !self.tags.iter().any(|tag| tag == "degenerate")
+        self.expect.outputs.is_none()
+            && self.expect.inputs.is_empty()
+            && !self.tags.iter().any(|tag| tag == "degenerate")
     }
 
     pub(crate) fn input_tensors(&self) -> impl Iterator<Item = &TensorSpec> {

@@ -18,9 +18,14 @@ pub(crate) fn overloads(found: &CaseRef) -> BTreeSet<(String, DType)> {
     let traced = catch_unwind(|| trace(&case.program(0)).ok()).ok().flatten();
     let trace = traced.filter(|_| case.expect.error.is_none()).unwrap_or_default();
     let mut dtypes = Vec::new();
-    trace.arguments.iter().chain(trace.calls.iter().flat_map(|call| &call.results)).for_each(|value| note(value, &mut dtypes));
+    trace
+        .arguments
+        .iter()
+        .chain(trace.calls.iter().flat_map(|call| &call.results))
+        .for_each(|value| note(value, &mut dtypes));
     let calls = trace.calls.iter().filter(|call| !call.op.starts_with("python.")).filter_map(|call| {
-        let operands = call.args.iter().filter(|(name, _)| *name != "condition").filter_map(|(_, arg)| first_value(arg));
+        let operands =
+            call.args.iter().filter(|(name, _)| *name != "condition").filter_map(|(_, arg)| first_value(arg));
         let results = call.results.iter().flat_map(Produced::tensors).map(|(dtype, _)| dtype);
         Some((call.op.clone(), operands.filter_map(|value| dtypes[value]).chain(results).next()?))
     });

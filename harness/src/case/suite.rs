@@ -64,7 +64,9 @@ fn declared_name(text: &str) -> Option<String> {
 
 impl Selection {
     pub(crate) fn is_everything(&self) -> bool {
-        [&self.filters, &self.ids, &self.tags, &self.skipped_tags, &self.operators].iter().all(|wanted| wanted.is_empty())
+        [&self.filters, &self.ids, &self.tags, &self.skipped_tags, &self.operators]
+            .iter()
+            .all(|wanted| wanted.is_empty())
     }
 
     fn includes(&self, case: &CaseRef) -> bool {

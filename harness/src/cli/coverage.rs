@@ -47,7 +47,8 @@ impl Cell {
 
 fn read_results(path: &Path) -> Result<Results, String> {
     let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| format!("{} holds no results: {error}", path.display()))
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|error| format!("{} holds no results: {error}", path.display()))
 }
 
 pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, String> {
@@ -90,11 +91,16 @@ fn show(device: &str, results: &Results, calls: &Calls) {
     row(device, &|dtype| dtype.to_string());
     table.iter().for_each(|(name, cells)| row(name, &|dtype| cells.get(&dtype).copied().unwrap_or_default().text()));
     print("N: so many cases pass; N!: so many fail; skip: all are skipped; .: there is none");
-    let (core, missing) = (CORE_ATEN.lines().count(), CORE_ATEN.lines().filter(|name| !passing.contains(&*format!("aten.{name}"))));
+    let (core, missing) =
+        (CORE_ATEN.lines().count(), CORE_ATEN.lines().filter(|name| !passing.contains(&*format!("aten.{name}"))));
     print(&format!("{} of Core ATen's {core} overloads have a case that passes", core - missing.count()));
 }
 
 /// `mul` for `aten.mul_.Tensor`, and `npu.npu_silu` for a vendor's.
 fn family(overload: &str) -> &str {
-    if overload.starts_with("aten.") { canonical_operator_name(overload) } else { overload.rsplit_once('.').map_or(overload, |(name, _)| name) }
+    if overload.starts_with("aten.") {
+        canonical_operator_name(overload)
+    } else {
+        overload.rsplit_once('.').map_or(overload, |(name, _)| name)
+    }
 }

@@ -110,7 +110,8 @@ pub(super) fn run(options: Options) -> Result<ExitCode, String> {
     }
     options.json.iter().try_for_each(|path| check_writable(path)).map_err(|error| error.to_string())?;
     let devices = vec![find_device("reference:plain", &[])?];
-    let (config, jobs) = (Config { devices, tolerance: options.tolerance, ..options.limits.config() }, options.limits.jobs());
+    let (config, jobs) =
+        (Config { devices, tolerance: options.tolerance, ..options.limits.config() }, options.limits.jobs());
     let (seed, engine) = (config.seed, Engine::start(config, jobs, catch_interruptions()?)?);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build().map_err(|error| error.to_string())?;
     let mut faults: Vec<_> = pool.install(|| survey(&engine, &suite.cases))?.into_iter().collect();
@@ -120,12 +121,15 @@ pub(super) fn run(options: Options) -> Result<ExitCode, String> {
     faults.truncate(options.sample.unwrap_or(usize::MAX));
     let bar = ProgressBar::new(faults.len() as u64);
     let seeded = |(name, cases): &(String, Vec<&CaseRef>)| fate(&engine, name, cases).map(|fate| (name.clone(), fate));
-    let fates: Result<BTreeMap<String, Fate>, String> = pool.install(|| faults.par_iter().with_max_len(1).map(seeded).inspect(|_| bar.inc(1)).collect());
+    let fates: Result<BTreeMap<String, Fate>, String> =
+        pool.install(|| faults.par_iter().with_max_len(1).map(seeded).inspect(|_| bar.inc(1)).collect());
     bar.finish_and_clear();
     let fates = fates?;
     if let Some(path) = &options.json {
-        let report = serde_json::json!({"version": 1, "seed": seed, "tolerance": options.tolerance.name(), "faults": fates});
-        write_atomically(path, |file| Ok(serde_json::to_writer_pretty(file, &report)?)).map_err(|error| error.to_string())?;
+        let report =
+            serde_json::json!({"version": 1, "seed": seed, "tolerance": options.tolerance.name(), "faults": fates});
+        write_atomically(path, |file| Ok(serde_json::to_writer_pretty(file, &report)?))
+            .map_err(|error| error.to_string())?;
     }
     show(&fates).map(|rate| if rate >= options.min_rate { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

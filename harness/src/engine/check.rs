@@ -65,8 +65,17 @@ pub(super) fn run(
         Some(recording) => Box::new(Playback::new(recording, relaxations)),
         None => Box::new(Live::new(engine, &mut workers.reference, relaxations)),
     };
-    let mut check =
-        Check { link, oracle, case, timeline, memory_limit: config.memory_limit, bound, notes, unmet: None, signal: Signal::default() };
+    let mut check = Check {
+        link,
+        oracle,
+        case,
+        timeline,
+        memory_limit: config.memory_limit,
+        bound,
+        notes,
+        unmet: None,
+        signal: Signal::default(),
+    };
     let verdict = (0..case.steps.len()).try_for_each(|step| check.step(step));
     let released = check.link.release();
     check.notes.extend(released.iter().flat_map(|released| released.notes.clone()));
@@ -179,7 +188,8 @@ impl Check<'_> {
         match verdict {
             Verdict::Mismatch { message, .. } => return Err(Stop(Outcome::Mismatch, message)),
             Verdict::Pass(warning) => {
-                for note in warning.filter(|_| self.case.relies_on_the_radius()).into_iter().chain(eager.notes.clone()) {
+                for note in warning.filter(|_| self.case.relies_on_the_radius()).into_iter().chain(eager.notes.clone())
+                {
                     self.notes.extend((!self.notes.contains(&note)).then_some(note));
                 }
             }
@@ -267,9 +277,10 @@ impl Check<'_> {
         // Random numbers belong to the run that drew them.
         let got = [if eager.freedom == Freedom::Draws { &probed } else { first.got }, &masks].concat();
         Ok(match judge(&Trial { got: &got, eager_applies: false, ..*first }, &mut *self.oracle)? {
-            Verdict::Mismatch { message: second, has_open_masks } if second.starts_with(CHOICE) => {
-                Verdict::Mismatch { message: format!("{message}\nno tie explains the device's indices"), has_open_masks }
-            }
+            Verdict::Mismatch { message: second, has_open_masks } if second.starts_with(CHOICE) => Verdict::Mismatch {
+                message: format!("{message}\nno tie explains the device's indices"),
+                has_open_masks,
+            },
             verdict => verdict,
         })
     }

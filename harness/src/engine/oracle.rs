@@ -53,7 +53,12 @@ impl<'a> Live<'a> {
 impl Oracle for Live<'_> {
     fn evaluate(&mut self, _: &str, program: Program, inputs: RunInputs) -> Result<Result<Evaluation, Fault>, Stop> {
         let memory_limit = self.engine.config.memory_limit;
-        match self.ask(&Request::Evaluate { program: Box::new(program), inputs, memory_limit, variation: Variation::Plain })? {
+        match self.ask(&Request::Evaluate {
+            program: Box::new(program),
+            inputs,
+            memory_limit,
+            variation: Variation::Plain,
+        })? {
             Ok(Reply::Evaluated(evaluation)) => Ok(Ok(evaluation)),
             Ok(_) => Err(confused(Outcome::Reference)),
             Err(fault) => match fault.kind {
@@ -142,7 +147,9 @@ impl Oracle for Playback<'_> {
         // Later masks may follow from the first one that differs.
         let mut pairs = masks.iter().zip(eager.iter().zip(&envelopes).skip(eager.len() - masks.len()));
         match pairs.find(|(mask, (eager, _))| mask != eager) {
-            Some((mask, (eager, envelope))) if eager.dtype == DType::Bool && !envelope.admits_mask(mask, eager) => Ok(Err(None)),
+            Some((mask, (eager, envelope))) if eager.dtype == DType::Bool && !envelope.admits_mask(mask, eager) => {
+                Ok(Err(None))
+            }
             _ => Err(bundle_error(
                 "rounding tipped masks in a way that it has not recorded; run the case with libtorch".to_owned(),
             )),

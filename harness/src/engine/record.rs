@@ -103,7 +103,9 @@ fn likely_masks(own: &[HostTensor], envelopes: &[Envelope]) -> Vec<Vec<HostTenso
         masks
     });
     let mut likely: Vec<Vec<HostTensor>> = tipped.collect();
-    let truth = |(envelope, eager): (&Envelope, &HostTensor)| if eager.dtype == DType::Bool { envelope.truths() } else { eager }.clone();
+    let truth = |(envelope, eager): (&Envelope, &HostTensor)| {
+        if eager.dtype == DType::Bool { envelope.truths() } else { eager }.clone()
+    };
     let truths: Vec<HostTensor> = envelopes.iter().zip(own).map(truth).collect();
     likely.extend((truths != own && !likely.contains(&truths)).then_some(truths));
     likely

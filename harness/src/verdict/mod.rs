@@ -78,7 +78,9 @@ pub(crate) fn judge<A: Allowances + ?Sized>(trial: &Trial, allowances: &mut A) -
     }
     if !matches!(trial.bound, Bound::Derived) && !trial.eager_applies {
         // A fixed tolerance is then one around the truth that follows the device's choices.
-        let Ok(envelopes) = allowances.start(trial.eager)? else { return fail("its choices cannot be replayed".to_owned(), false) };
+        let Ok(envelopes) = allowances.start(trial.eager)? else {
+            return fail("its choices cannot be replayed".to_owned(), false);
+        };
         let rounded = envelopes.iter().zip(trial.eager).map(|(envelope, eager)| {
             HostTensor::from_values(eager.dtype, envelope.sizes().clone(), envelope.truths().values())
         });

@@ -12,14 +12,23 @@ const WEAK: &str = "shape: [8], range: [1, 2]";
 #[test]
 fn a_weak_suite_has_survivors_and_more_cases_catch_them() {
     let shown = of_log1p(&[WEAK]).tensorcert("mutate a.yaml --min-rate 50").exits(1);
-    let survivors = ["lost-nan/log1p/float32", "unstable-formula/log1p/float32", "dropped-tail/log1p", "ignored-stride/log1p/self"];
+    let survivors =
+        ["lost-nan/log1p/float32", "unstable-formula/log1p/float32", "dropped-tail/log1p", "ignored-stride/log1p/self"];
     survivors.iter().fold(shown, |shown, name| shown.says(&format!("survived {name}\n")));
 
-    let sandbox = of_log1p(&[WEAK, "shape: [1041], fill: edges", "shape: [99], fill: scales, layout: strided", "shape: [9], grad: true"]);
+    let sandbox = of_log1p(&[
+        WEAK,
+        "shape: [1041], fill: edges",
+        "shape: [99], fill: scales, layout: strided",
+        "shape: [9], grad: true",
+    ]);
     sandbox.tensorcert("mutate a.yaml --min-rate 100 --json m.json").exits(0).says("(100.0%)");
     let report: serde_json::Value = serde_json::from_slice(&std::fs::read(sandbox.path("m.json")).unwrap()).unwrap();
     assert_eq!(report["faults"]["lost-nan/log1p/float32"], serde_json::json!({"fate": "caught", "by": "a::c1"}));
-    sandbox.tensorcert("run a.yaml --device reference:fault=lost-nan/log1p/float32").exits(1).says("3 passed, 1 failed");
+    sandbox
+        .tensorcert("run a.yaml --device reference:fault=lost-nan/log1p/float32")
+        .exits(1)
+        .says("3 passed, 1 failed");
     // An absolute tolerance cannot see what is lost near zero.
     sandbox.tensorcert("mutate a.yaml --tolerance torch --fault absolute").exits(0).says("caught 0 of 1 faults");
     sandbox.tensorcert("mutate a.yaml --sample 3").exits(0).says("caught 3 of 3 faults");
@@ -63,7 +72,8 @@ fn a_case_that_proves_little_is_warned_of_unless_it_is_meant_so() {
     );
     sandbox.tensorcert("run a.yaml --device reference:float64").exits(0);
     let notes: Vec<String> = sandbox.results().cases.iter().map(|case| case.notes.concat()).collect();
-    let causes = ["its outputs are all zero", "its outputs are all NaN", "the radius of output 0 is as wide as its values"];
+    let causes =
+        ["its outputs are all zero", "its outputs are all NaN", "the radius of output 0 is as wide as its values"];
     assert_eq!(notes, [causes.map(|cause| format!("the case proves little: {cause}")), Default::default()].concat());
 }
 

@@ -57,7 +57,8 @@ impl<'g> Value<'g> {
     pub(crate) fn scan_by(self, dim: usize, join: impl Fn(Value<'g>, Value<'g>) -> Value<'g>) -> Value<'g> {
         let Some(length) = self.shape().get(dim).cloned() else { return self };
         let at = self.builder.iota(&length);
-        let distances = (0..32).map(|step| 1_i64 << step).take_while(|&distance| i128::from(distance) < length.bounds().1);
+        let distances =
+            (0..32).map(|step| 1_i64 << step).take_while(|&distance| i128::from(distance) < length.bounds().1);
         distances.fold(self, |x, distance| {
             join(x.slices_at(dim, at - distance), x).when(at.ge(distance).upright(dim, x.rank()), x)
         })

@@ -10,9 +10,19 @@ const SURPRISE: f64 = 21.4;
 
 pub(crate) enum Law {
     /// Rounding may reach `high` itself, unless it is that of `rand`.
-    Uniform { low: f64, high: f64, may_reach_high: bool },
-    Normal { mean: f64, deviation: f64 },
-    Integers { low: f64, high: f64 },
+    Uniform {
+        low: f64,
+        high: f64,
+        may_reach_high: bool,
+    },
+    Normal {
+        mean: f64,
+        deviation: f64,
+    },
+    Integers {
+        low: f64,
+        high: f64,
+    },
     Permutation,
     /// Each element's chance of a 1.
     Bernoulli(Tensor),
@@ -51,7 +61,9 @@ impl Law {
     fn centred(&self, drawn: &Tensor) -> (Tensor, f64) {
         let x = drawn.to_kind(Kind::Double);
         let share = match self {
-            Law::Bernoulli(chance) | Law::Kept(chance) => return ((x.ne(0).to_kind(Kind::Double) - chance).flatten(0, -1), 1.0),
+            Law::Bernoulli(chance) | Law::Kept(chance) => {
+                return ((x.ne(0).to_kind(Kind::Double) - chance).flatten(0, -1), 1.0);
+            }
             Law::Uniform { low, high, .. } if low < high => (x - *low) / (high - low),
             Law::Normal { mean, deviation } if *deviation > 0.0 => ((x - *mean) / *deviation).special_ndtr(),
             Law::Integers { low, high } => (x - *low + 0.5) / (high - low),
@@ -68,9 +80,15 @@ impl Law {
             }
             &Law::Normal { mean, deviation: 0.0 } => x.eq(round(mean)),
             Law::Normal { .. } => x.isfinite(),
-            &Law::Integers { low, high } => x.ge(low).logical_and(&x.le(round(high - 1.0))).logical_and(&x.frac().eq(0)),
-            Law::Permutation => x.sort(0, false).0.eq_tensor(&Tensor::arange(x.numel() as i64, (Kind::Double, Device::Cpu))),
-            Law::Bernoulli(chance) => x.eq(0).logical_and(&chance.lt(1)).logical_or(&x.eq(1).logical_and(&chance.gt(0))),
+            &Law::Integers { low, high } => {
+                x.ge(low).logical_and(&x.le(round(high - 1.0))).logical_and(&x.frac().eq(0))
+            }
+            Law::Permutation => {
+                x.sort(0, false).0.eq_tensor(&Tensor::arange(x.numel() as i64, (Kind::Double, Device::Cpu)))
+            }
+            Law::Bernoulli(chance) => {
+                x.eq(0).logical_and(&chance.lt(1)).logical_or(&x.eq(1).logical_and(&chance.gt(0)))
+            }
             Law::Kept(chance) => x.eq(0).logical_or(&chance.gt(0)).logical_or(&x.isnan()),
         })
     }
@@ -80,7 +98,8 @@ impl Law {
         if count == 0.0 || dtype.is_complex() {
             return Ok(());
         }
-        if !self.is_in_range(&drawn.to_kind(Kind::Double), |end| if dtype.is_float() { dtype.round(end) } else { end }) {
+        if !self.is_in_range(&drawn.to_kind(Kind::Double), |end| if dtype.is_float() { dtype.round(end) } else { end })
+        {
             return Err("a value is not one that it can draw".to_owned());
         }
         let (centred, reach) = self.centred(drawn);

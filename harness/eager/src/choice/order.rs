@@ -38,7 +38,13 @@ impl Order {
         };
         let is_sorted = !call.has("sorted") || call.flag("sorted");
         let is_free = !is_sorted || (!is_stable && has_ties());
-        (is_free || is_inexact(&keys)).then(|| Order { is_stable, is_sorted, is_free, sizes: keys.size(), dim: dim as usize })
+        (is_free || is_inexact(&keys)).then(|| Order {
+            is_stable,
+            is_sorted,
+            is_free,
+            sizes: keys.size(),
+            dim: dim as usize,
+        })
     }
 
     /// With the ordered dim, even if the operator drops it.
@@ -53,7 +59,9 @@ impl Order {
         let (dim, holds) = (self.dim as i64, |all: Tensor| all.all().int64_value(&[]) != 0);
         let sorted = self.kept(chosen).sort(dim, false).0;
         match () {
-            () if !holds(sorted.ge(0).logical_and(&sorted.lt(self.sizes[self.dim]))) => Err("an index is out of range".into()),
+            () if !holds(sorted.ge(0).logical_and(&sorted.lt(self.sizes[self.dim]))) => {
+                Err("an index is out of range".into())
+            }
             () if !holds(sorted.diff(1, dim, None::<Tensor>, None).ne(0)) => Err("an index is repeated".into()),
             () => Ok(()),
         }
@@ -66,7 +74,8 @@ impl Order {
         let [own, given] = [results[results.len() - 1].tensors()[0], chosen].map(|indices| self.kept(indices));
         let [due, taken] = [&own, &given].map(|indices| keys.detach().gather(dim, indices, false));
         let [due, taken] = [due, taken].map(|keys| if self.is_sorted { keys } else { keys.sort(dim, false).0 });
-        let is_right = is_tied(&due, &taken).logical_and(&own.eq_tensor(&given).logical_or(&Tensor::from(!self.is_stable)));
+        let is_right =
+            is_tied(&due, &taken).logical_and(&own.eq_tensor(&given).logical_or(&Tensor::from(!self.is_stable)));
         let error = (taken.lt_tensor(&due).to_kind(Kind::Int64) * -2 + 1) * is_right.logical_not();
         if let [values, _] = results {
             *values = Boxed::Tensor(keys.gather(dim, &given, false).reshape(chosen.size()));

@@ -19,7 +19,8 @@ fn destinations(call: Arguments) -> Option<(&'static str, Tensor)> {
     };
     let (x, _) = (call.tensor("self")?, call.tensor(values).filter(|values| values.numel() > 1)?);
     let everywhere = Tensor::arange(x.numel() as i64, (Kind::Int64, Device::Cpu)).reshape(x.size());
-    let mut args: Vec<Boxed> = [Boxed::Tensor(everywhere)].into_iter().chain(names.iter().map(|name| call.get(name).clone())).collect();
+    let mut args: Vec<Boxed> =
+        [Boxed::Tensor(everywhere)].into_iter().chain(names.iter().map(|name| call.get(name).clone())).collect();
     args.extend((reader == "gather").then(|| Boxed::Scalar(false.into())));
     let reader = Operator::aten(reader).iter().find(|overload| overload.params.len() == args.len())?;
     Some((values, execute(reader, &args).ok()?[0].tensors()[0].shallow_clone()))
@@ -36,7 +37,9 @@ pub(super) fn let_the_nearest_win(operator: &'static Operator, args: &mut [Boxed
     let Some((name, places)) = destinations(call) else { return };
     let given = call.tensor(name).expect("the values");
     let written = match operator.pure_name() {
-        "scatter" => (0..).zip(places.size()).fold(given.shallow_clone(), |part, (dim, size)| part.narrow(dim, 0, size)),
+        "scatter" => {
+            (0..).zip(places.size()).fold(given.shallow_clone(), |part, (dim, size)| part.narrow(dim, 0, size))
+        }
         "index_put" => given.expand(places.size(), false),
         _ => given.reshape(places.size()),
     };

@@ -73,13 +73,22 @@ impl Step<'_> {
 
     /// Where a weight is off by an absolute error, so is the gradient that it passes on, however small that is.
     fn blurred(&self, y: &Tensor, args: &[Boxed], cancellation: Cancellation, w: f64, noise: &Noise) -> Tensor {
-        let operands = args.iter().flat_map(Boxed::tensors).enumerate().filter(|(_, x)| x.requires_grad() && x.numel() > 0);
+        let operands =
+            args.iter().flat_map(Boxed::tensors).enumerate().filter(|(_, x)| x.requires_grad() && x.numel() > 0);
         operands.fold(y.shallow_clone(), |y, (at, x)| {
             let first = args[0].tensors()[0];
             let scale = match cancellation {
-                Cancellation::OfCoordinates if at == 0 => w * longest_side(first) / x.numel().min(y.numel()).max(1).isqrt() as f64,
-                Cancellation::OfCoordinates => w * longest_side(first).powi(2) * largest_finite(first).double_value(&[]) / x.numel().isqrt() as f64,
-                Cancellation::OfAll => w * largest_finite(&y).double_value(&[]) / largest_finite(x).double_value(&[]) / x.numel().isqrt() as f64,
+                Cancellation::OfCoordinates if at == 0 => {
+                    w * longest_side(first) / x.numel().min(y.numel()).max(1).isqrt() as f64
+                }
+                Cancellation::OfCoordinates => {
+                    w * longest_side(first).powi(2) * largest_finite(first).double_value(&[]) / x.numel().isqrt() as f64
+                }
+                Cancellation::OfAll => {
+                    w * largest_finite(&y).double_value(&[])
+                        / largest_finite(x).double_value(&[])
+                        / x.numel().isqrt() as f64
+                }
                 _ => return y,
             };
             let inner = noise.disturbed(&x.detach().zeros_like(), &Tensor::from(scale));

@@ -65,7 +65,8 @@ impl Recording {
         for (position, call) in self.calls.iter().enumerate() {
             let step = Step { call, dtypes: &self.dtypes, accuracy: call.accuracy, noise: noise.as_ref() };
             let at = own_masks.len();
-            let chosen = (self.mask_calls.get(at) == Some(&position)).then(|| from_host(&self.masks[at])).transpose()?;
+            let chosen =
+                (self.mask_calls.get(at) == Some(&position)).then(|| from_host(&self.masks[at])).transpose()?;
             let (results, own) = step.run(&values, self.choices.get(at).zip(chosen.as_ref()))?;
             results.iter().flat_map(Boxed::tensors).zip(step.result_dtypes()).for_each(|(y, dtype)| lose(y, dtype));
             own_masks.extend(own.as_ref().map(to_host).transpose()?);
@@ -106,7 +107,8 @@ impl Step<'_> {
         let operator = self.call.operator;
         let mut args = if self.accuracy == Accuracy::Native { Vec::new() } else { self.operands(values) };
         choice.iter().for_each(|(choice, chosen)| choice.steer(operator, &mut args, chosen));
-        let noise = self.noise.filter(|_| self.dtype().is_some_and(DType::is_inexact) && self.accuracy != Accuracy::Native);
+        let noise =
+            self.noise.filter(|_| self.dtype().is_some_and(DType::is_inexact) && self.accuracy != Accuracy::Native);
         let mut results = match (self.accuracy, noise, choice) {
             (Accuracy::Native, ..) => self.run_natively(values)?,
             (Accuracy::Uninitialised, ..) => self.run_uninitialised(&args)?,
@@ -115,7 +117,8 @@ impl Step<'_> {
             (accuracy, Some(noise), _) if accuracy.rounds() => self.run_with_rounding(&mut args, noise)?,
             _ => execute(operator, &args)?,
         };
-        let own = choice.map(|(choice, chosen)| choice.follow(Arguments { operator, args: &args }, &mut results, chosen));
+        let own =
+            choice.map(|(choice, chosen)| choice.follow(Arguments { operator, args: &args }, &mut results, chosen));
         noise.into_iter().for_each(|noise| self.disturb_backward(&args, &mut results, noise));
         Ok((results, own))
     }

@@ -74,8 +74,11 @@ impl Step<'_> {
         if !matches!(self.accuracy, Accuracy::Composite(terms, _) if terms != Terms::One) || !has_infinity() {
             return Ok(None);
         }
-        let finite: Vec<Boxed> = args.iter().map(|arg| arg.mapped(&|x| x.detach().masked_fill(&x.isinf(), 0))).collect();
-        Ok(Some(execute(self.call.operator, &finite)?.iter().flat_map(Boxed::tensors).map(Tensor::shallow_clone).collect()))
+        let finite: Vec<Boxed> =
+            args.iter().map(|arg| arg.mapped(&|x| x.detach().masked_fill(&x.isinf(), 0))).collect();
+        Ok(Some(
+            execute(self.call.operator, &finite)?.iter().flat_map(Boxed::tensors).map(Tensor::shallow_clone).collect(),
+        ))
     }
 
     pub(super) fn run_with_rounding(&self, args: &mut [Boxed], noise: &Noise) -> Result<Vec<Boxed>, Fault> {
@@ -98,8 +101,11 @@ impl Step<'_> {
         if let Accuracy::Composite(terms, _) = self.accuracy {
             w = u * growth(self.terms(terms, args));
             w += staged;
-            for (param, arg) in
-                self.params().iter().zip(args.iter_mut()).filter(|(param, _)| !is_running_statistic(param) && !is_label(param))
+            for (param, arg) in self
+                .params()
+                .iter()
+                .zip(args.iter_mut())
+                .filter(|(param, _)| !is_running_statistic(param) && !is_label(param))
             {
                 *arg = mapped(arg, &|x| replacing(x, param, noise.disturbed(x, &(x.abs() * w))), &|value| value);
             }
@@ -109,7 +115,9 @@ impl Step<'_> {
         for (at, (y, dtype)) in tensors.enumerate().filter(|(_, (y, dtype))| dtype.is_inexact() && y.numel() > 0) {
             let (size, magnitudes) = (y.detach().abs(), magnitudes.as_ref().map(|all| &all[at]));
             let mut allowed = match (self.accuracy, magnitudes) {
-                (Accuracy::Sum(terms), Some(sum)) => (sum + &size * self.terms(terms, args).sqrt()) * (u / 2.0) + sum * staged,
+                (Accuracy::Sum(terms), Some(sum)) => {
+                    (sum + &size * self.terms(terms, args).sqrt()) * (u / 2.0) + sum * staged
+                }
                 (Accuracy::Elementary(ulps), _) => {
                     // A complex operation is several real ones.
                     let ulps = if dtype.is_complex() { ulps + 3.0 } else { ulps };
@@ -119,12 +127,16 @@ impl Step<'_> {
                     &size * (2.0 * w)
                         + match (cancellation, &first, magnitudes) {
                             (Cancellation::OfInput, Some(input), _) => input * (2.0 * u),
-                            (Cancellation::OfUnderflow, Some(input), _) => input * dtype.smallest_normal().min(f32::MIN_POSITIVE.into()),
+                            (Cancellation::OfUnderflow, Some(input), _) => {
+                                input * dtype.smallest_normal().min(f32::MIN_POSITIVE.into())
+                            }
                             (Cancellation::OfOne, ..) => size.full_like(w),
                             (Cancellation::OfRow, ..) => size.square().mean_dim(-1, true, None).sqrt() * w,
                             (Cancellation::OfLargest, ..) => size.max() * u,
                             (Cancellation::OfAll, ..) => size.square().mean(None).sqrt() * w,
-                            (Cancellation::OfCoordinates, Some(input), _) => largest_finite(input) * (u * longest_side(input)),
+                            (Cancellation::OfCoordinates, Some(input), _) => {
+                                largest_finite(input) * (u * longest_side(input))
+                            }
                             (Cancellation::OfAttention, _, Some(attention)) => attention * (w / 4.0),
                             _ => size.zeros_like(),
                         }
@@ -144,7 +156,8 @@ impl Step<'_> {
                 changed = noise.with_either_zero(&changed);
             }
             if let Some(others) = &without_infinities {
-                changed = noise.with_infinities(&changed, &changed.isnan().logical_and(&others[at].isnan().logical_not()));
+                changed =
+                    noise.with_infinities(&changed, &changed.isnan().logical_and(&others[at].isnan().logical_not()));
             }
             overwrite(y, &changed);
         }

@@ -51,7 +51,9 @@ pub(super) fn unstable(site: &Site) -> Option<Tensor> {
         "mish" => &x * softplus(&x).tanh(),
         "log_sigmoid" => x.sigmoid().log(),
         "gelu" => x.gelu(if site.call.text("approximate") == Some("none") { "tanh" } else { "none" }),
-        "elu" if given("scale", 1.0) * given("input_scale", 1.0) == 1.0 => x.where_self(&x.gt(0), &((x.exp() - 1.0) * y)),
+        "elu" if given("scale", 1.0) * given("input_scale", 1.0) == 1.0 => {
+            x.where_self(&x.gt(0), &((x.exp() - 1.0) * y))
+        }
         "hypot" => (x.square() + y.square()).sqrt(),
         "atan2" => (&x / y).atan(),
         "logaddexp" => (x.exp() + y.exp()).log(),
@@ -82,7 +84,8 @@ pub(super) fn misrounded(site: &Site) -> Option<Tensor> {
     let (x, y) = operands(site)?;
     let last_of = |first: fn(&Tensor, i64) -> Tensor| {
         let (keys, dim) = site.call.number("dim").map_or((x.flatten(0, -1), 0), |dim| (x.copy(), dim as i64));
-        first(&keys.flip([dim]), dim) * -1 + (keys.size().get(dim.rem_euclid(keys.dim().max(1) as i64) as usize).unwrap_or(&1) - 1)
+        first(&keys.flip([dim]), dim) * -1
+            + (keys.size().get(dim.rem_euclid(keys.dim().max(1) as i64) as usize).unwrap_or(&1) - 1)
     };
     let wrong = match (site.name(), site.call.text("rounding_mode")) {
         ("round", _) if site.dtype.is_float() && !site.call.has("decimals") => (x.abs() + 0.5).floor().copysign(&x),

@@ -36,11 +36,17 @@ const RULES: [(&str, Rule); 24] = {
     use Rule::*;
     [
         ("coarse-result", ByDtype(rounds_floats, |site| site.with_results(|y| keeping_bits(y, 0.7, Tensor::round)))),
-        ("coarse-operands", ByDtype(reads_floats, |site| site.with_operands(|x| keeping_bits(&x, 0.45, Tensor::round)))),
+        (
+            "coarse-operands",
+            ByDtype(reads_floats, |site| site.with_operands(|x| keeping_bits(&x, 0.45, Tensor::round))),
+        ),
         ("absolute-error", ByDtype(|site| rounds_floats(site) && is_elementary(site), absolute_error)),
         ("unstable-formula", ByDtype(|site| reads_floats(site) && formulas::unstable(site).is_some(), unstable)),
         ("narrow-accumulator", ByDtype(|site| rounds_floats(site) && summed(site).is_some(), narrow_accumulator)),
-        ("narrow-integers", ByDtype(|site| reads(site) && matches!(site.dtype, DType::Int32 | DType::Int64), narrow_integers)),
+        (
+            "narrow-integers",
+            ByDtype(|site| reads(site) && matches!(site.dtype, DType::Int32 | DType::Int64), narrow_integers),
+        ),
         ("saturates", ByDtype(may_wrap, saturate)),
         ("truncates", ByDtype(rounds_to_half_once, truncate)),
         ("wrong-rounding", ByDtype(|site| !site.dtype.is_complex() && formulas::misrounded(site).is_some(), misround)),
@@ -48,10 +54,16 @@ const RULES: [(&str, Rule); 24] = {
         ("lost-infinity", ByDtype(reads_floats, |site| site.with_operands(|x| x.nan_to_num(f64::NAN, None, None)))),
         ("lost-subnormals", ByDtype(|site| reads_floats(site) && !is_compound(site), flush)),
         ("lost-sign-of-zero", ByDtype(has_signed_zeros, |site| site.with_results(|y| y.masked_fill(&y.eq(0), 0)))),
-        ("lost-imaginary-sign", ByDtype(|site| reads(site) && site.dtype.is_complex(), |site| site.with_operands(|x| x.conj_physical()))),
+        (
+            "lost-imaginary-sign",
+            ByDtype(|site| reads(site) && site.dtype.is_complex(), |site| site.with_operands(|x| x.conj_physical())),
+        ),
         ("zero-identity", ByDtype(|site| site.accuracy == Accuracy::Extreme && reduces(site), start_from_zero)),
         ("dropped-tail", ByOperator(|site| computes(site) && site.right[0].dim() > 0, drop_tail)),
-        ("dropped-terms", ByOperator(|site| site.accuracy != Accuracy::Movement && reads(site) && reduces(site), drop_terms)),
+        (
+            "dropped-terms",
+            ByOperator(|site| site.accuracy != Accuracy::Movement && reads(site) && reduces(site), drop_terms),
+        ),
         ("one-block", ByOperator(|site| computes(site) && (site.right[0].dim() > 0 || reduces(site)), one_block)),
         ("ignored-stride", ByParameter(reads_a_vector, ignore_stride)),
         ("ignored-argument", ByParameter(|site, at| fallback(param(site, at)).is_some(), ignore_argument)),
@@ -69,7 +81,9 @@ impl Rule {
         match self {
             Rule::ByDtype(..) => vec![(format!("{name}/{}", site.dtype), 0)],
             Rule::ByOperator(..) => vec![(name.to_owned(), 0)],
-            Rule::ByParameter(..) => params.iter().enumerate().map(|(at, param)| (format!("{name}/{}", param.name), at)).collect(),
+            Rule::ByParameter(..) => {
+                params.iter().enumerate().map(|(at, param)| (format!("{name}/{}", param.name), at)).collect()
+            }
             Rule::ByWriter(_) => vec![(site.call.operator.name.to_owned(), 0)],
         }
     }
@@ -81,6 +95,12 @@ impl Rule {
             Rule::ByWriter(_) => site.writes() && computes(site),
         }
     }
+}
+
+/// Whether other data alone can show that a fault changes nothing. Any other fault may need other sizes or arguments.
+pub(super) fn depends_on_data_alone(fault: &str) -> bool {
+    let rule = RULES.iter().find(|(name, _)| fault.split('/').next() == Some(name));
+    matches!(rule, Some((_, Rule::ByDtype(..)) | ("ignored-stride", _)))
 }
 
 /// The names of the faults that this call's kernel could have.
@@ -112,7 +132,8 @@ fn computes(site: &Site) -> bool {
 }
 
 fn reads(site: &Site) -> bool {
-    let takes_the_shape = site.name().ends_with("_like") || site.name().starts_with("new_") || matches!(site.name(), "fill" | "zero");
+    let takes_the_shape =
+        site.name().ends_with("_like") || site.name().starts_with("new_") || matches!(site.name(), "fill" | "zero");
     computes(site) && site.first().is_some() && !takes_the_shape
 }
 
@@ -188,14 +209,17 @@ fn narrow_accumulator(site: &Site) -> Committed {
     };
     let with_part = |part: i64| {
         let results = site.aside(|param, x| match x.is_floating_point() {
-            true if param.name == name => x.to_kind(Kind::Double).masked_fill(&positions(&x).remainder(PARTS).ne(part), 0),
+            true if param.name == name => {
+                x.to_kind(Kind::Double).masked_fill(&positions(&x).remainder(PARTS).ne(part), 0)
+            }
             true => x.to_kind(Kind::Double),
             false => x,
         });
         Some(results?.swap_remove(0))
     };
     let rest = with_part(PARTS)?;
-    let total = (0..PARTS).try_fold(rest.copy(), |total, part| Some((total + with_part(part)? - &rest).to_kind(narrow)))?;
+    let total =
+        (0..PARTS).try_fold(rest.copy(), |total, part| Some((total + with_part(part)? - &rest).to_kind(narrow)))?;
     site.giving(vec![total])
 }
 
@@ -210,13 +234,20 @@ fn may_wrap(site: &Site) -> bool {
 
 fn saturate(site: &Site) -> Committed {
     let (least, greatest) = site.dtype.integer_range()?;
-    let exact = site.aside(|param, x| if !holds_positions(param) && x.kind() == kind(site.dtype) { x.to_kind(Kind::Int64) } else { x })?;
+    let exact =
+        site.aside(
+            |param, x| if !holds_positions(param) && x.kind() == kind(site.dtype) { x.to_kind(Kind::Int64) } else { x },
+        )?;
     site.giving(vec![exact[0].clamp(least, greatest)])
 }
 
 fn rounds_to_half_once(site: &Site) -> bool {
     let has_operand = site.call.args.iter().any(|arg| !arg.tensors().is_empty());
-    has_operand && rounds_floats(site) && site.dtype.is_half() && site.right[0].kind() == kind(site.dtype) && !rounds_between_stages(site.name())
+    has_operand
+        && rounds_floats(site)
+        && site.dtype.is_half()
+        && site.right[0].kind() == kind(site.dtype)
+        && !rounds_between_stages(site.name())
 }
 
 fn truncate(site: &Site) -> Committed {
@@ -243,7 +274,7 @@ fn positions(x: &Tensor) -> Tensor {
 /// From `start` on, the first result holds what was in its memory before.
 fn unwritten_from(site: &Site, start: i64) -> Committed {
     let y = &site.right[0];
-    site.giving(vec![y.masked_fill(&positions(y).ge(start), 0)])
+    site.giving(vec![y.masked_fill(&positions(y).ge(start), 7)])
 }
 
 fn drop_tail(site: &Site) -> Committed {
@@ -252,7 +283,9 @@ fn drop_tail(site: &Site) -> Committed {
 }
 
 fn unread_where(site: &Site, is_unread: impl Fn(&Tensor) -> Tensor) -> Committed {
-    site.giving(site.aside(|own, x| if own.name == param(site, 0).name { x.masked_fill(&is_unread(&x), 0) } else { x })?)
+    site.giving(
+        site.aside(|own, x| if own.name == param(site, 0).name { x.masked_fill(&is_unread(&x), 0) } else { x })?,
+    )
 }
 
 /// The first operand's rows end after their last whole vector.
@@ -280,7 +313,11 @@ fn ignore_stride(site: &Site, at: usize) -> Committed {
     let dense = |x: Tensor| {
         let misread = x.as_strided([x.numel() as i64], [1], None).reshape(x.size()).copy();
         // An index out of range would be refused, and so be caught too easily.
-        if holds_positions(param(site, at)) && x.kind() != Kind::Bool { misread.clamp_tensor(Some(x.min()), Some(x.max())) } else { misread }
+        if holds_positions(param(site, at)) && x.kind() != Kind::Bool {
+            misread.clamp_tensor(Some(x.min()), Some(x.max()))
+        } else {
+            misread
+        }
     };
     site.call.args[at].tensors().into_iter().any(is_strided).then_some(())?;
     let results = site.aside(|own, x| if own.name == param(site, at).name && is_strided(&x) { dense(x) } else { x });
@@ -341,7 +378,11 @@ fn unwrap_negative(site: &Site, at: usize) -> Committed {
 fn lose_write(site: &Site) -> Committed {
     let mut written = site.call.operator.params.iter().zip(site.call.args).filter(|(param, _)| param.mutated);
     written.any(|(_, arg)| arg.tensors().iter().any(|x| !x.is_contiguous())).then_some(())?;
-    execute(site.call.operator, &site.call.mapped(|param, x| if param.mutated { x.contiguous() } else { x.shallow_clone() })).ok()
+    execute(
+        site.call.operator,
+        &site.call.mapped(|param, x| if param.mutated { x.contiguous() } else { x.shallow_clone() }),
+    )
+    .ok()
 }
 
 /// Whether autograd gives this operand a gradient that is not zero.
@@ -350,17 +391,26 @@ fn has_gradient(site: &Site, at: usize) -> bool {
     if operand.is_none() || site.writes() || !computes(site) || site.right[0].numel() > 1 << 14 {
         return false;
     }
-    let args = site.call.mapped(|own, x| duplicate(x).set_requires_grad(own.name == param(site, at).name && x.is_floating_point()));
+    let args = site
+        .call
+        .mapped(|own, x| duplicate(x).set_requires_grad(own.name == param(site, at).name && x.is_floating_point()));
     let results = execute(site.call.operator, &args).map(|results| tensors_of(&results)).unwrap_or_default();
-    let losses: Vec<Tensor> = results.iter().filter(|y| y.requires_grad()).map(|y| (y * (positions(y) + 1)).sum(None).real()).collect();
+    let losses: Vec<Tensor> =
+        results.iter().filter(|y| y.requires_grad()).map(|y| (y * (positions(y) + 1)).sum(None).real()).collect();
     let tracked: Vec<&Tensor> = args[at].tensors().into_iter().filter(|x| x.requires_grad()).collect();
-    let gradients = if losses.is_empty() { Vec::new() } else { Tensor::f_run_backward(&losses, &tracked, false, false).unwrap_or_default() };
+    let gradients = if losses.is_empty() {
+        Vec::new()
+    } else {
+        Tensor::f_run_backward(&losses, &tracked, false, false).unwrap_or_default()
+    };
     gradients.iter().any(|gradient| gradient.defined() && gradient.abs().gt(0).any().int64_value(&[]) != 0)
 }
 
 fn scale_gradient(site: &Site, at: usize, factor: f64) -> Committed {
     site.call.args[at].tensors().iter().any(|x| x.requires_grad()).then_some(())?;
     let is_scaled = |own: &Param, x: &Tensor| own.name == param(site, at).name && x.requires_grad();
-    let scaled = |own: &Param, x: &Tensor| if is_scaled(own, x) { with_gradient_scaled(x, &Tensor::from(factor)) } else { x.shallow_clone() };
+    let scaled = |own: &Param, x: &Tensor| {
+        if is_scaled(own, x) { with_gradient_scaled(x, &Tensor::from(factor)) } else { x.shallow_clone() }
+    };
     execute(site.call.operator, &site.call.mapped(scaled)).ok()
 }

@@ -1,5 +1,7 @@
 //! One call, with ways to run it otherwise.
 
+use std::cell::RefCell;
+
 use tch::{Kind, Tensor};
 use tensorcert_program::{DType, Operator, Param};
 
@@ -48,9 +50,11 @@ impl<'a> Site<'a> {
         let copies = call.mapped(|param, x| if is_written(param) { duplicate(x) } else { x.detach() });
         let right = tensors_of(&execute(operator, &copies).ok()?);
         let storages: Vec<usize> = args.iter().flat_map(Boxed::tensors).map(shim::storage).collect();
-        let rearranges_in_place = accuracy == Accuracy::Movement && right.first().is_some_and(|y| {
-            operator.params[0].mutated && (y.size(), y.stride()) != (args[0].tensors()[0].size(), args[0].tensors()[0].stride())
-        });
+        let rearranges_in_place = accuracy == Accuracy::Movement
+            && right.first().is_some_and(|y| {
+                operator.params[0].mutated
+                    && (y.size(), y.stride()) != (args[0].tensors()[0].size(), args[0].tensors()[0].stride())
+            });
         let is_view = rearranges_in_place || right.iter().any(|y| storages.contains(&shim::storage(y)));
         let values = operator.params.iter().zip(args).filter(|(param, _)| !holds_positions(param));
         let dtype = dtype_of(values.flat_map(|(_, arg)| arg.tensors()).next().unwrap_or(right.first()?)).ok()?;
@@ -71,20 +75,22 @@ impl<'a> Site<'a> {
 
     /// The results for operands that `change` has made, with no effect on the model's tensors.
     pub(super) fn aside(&self, change: impl Fn(&Param, Tensor) -> Tensor) -> Option<Vec<Tensor>> {
-        let args = self.call.mapped(|param, x| change(param, if is_written(param) { duplicate(x) } else { x.detach() }));
+        let args =
+            self.call.mapped(|param, x| change(param, if is_written(param) { duplicate(x) } else { x.detach() }));
         execute(self.call.operator, &args).ok().map(|results| tensors_of(&results))
     }
 
     /// Runs it, and then gives its first results these values.
     pub(super) fn giving(&self, values: Vec<Tensor>) -> Option<Vec<Boxed>> {
-        let mut results = execute(self.call.operator, self.call.args).ok()?;
-        for (at, (y, value)) in tensors_of(&results).iter().zip(values).enumerate() {
-            match y.size() == value.size() {
-                true => overwrite(y, &value),
-                false => results[at] = Boxed::Tensor(value),
+        let values = RefCell::new(values.into_iter());
+        let changed = |y: &Tensor| match values.borrow_mut().next() {
+            Some(value) if value.size() != y.size() => value,
+            value => {
+                value.iter().for_each(|value| overwrite(y, value));
+                y.shallow_clone()
             }
-        }
-        Some(results)
+        };
+        Some(execute(self.call.operator, self.call.args).ok()?.iter().map(|result| result.mapped(&changed)).collect())
     }
 
     pub(super) fn with_results(&self, change: impl Fn(&Tensor) -> Tensor) -> Option<Vec<Boxed>> {
@@ -94,7 +100,9 @@ impl<'a> Site<'a> {
     /// Changes those of its operands that hold values of its dtype.
     pub(super) fn with_operands(&self, change: impl Fn(Tensor) -> Tensor) -> Option<Vec<Boxed>> {
         let is_chosen = |param: &Param, x: &Tensor| !holds_positions(param) && x.kind() == kind(self.dtype);
-        self.giving(self.aside(|param, x| if is_chosen(param, &x) { laid_out_as(&x, change(x.shallow_clone())) } else { x })?)
+        self.giving(
+            self.aside(|param, x| if is_chosen(param, &x) { laid_out_as(&x, change(x.shallow_clone())) } else { x })?,
+        )
     }
 
     /// Runs it with another value for one argument.
@@ -119,22 +127,38 @@ impl<'a> Site<'a> {
         let operands = self.call.args.iter().flat_map(Boxed::tensors);
         let converts = operands.filter(|x| is_inexact(x)).any(|x| x.kind() != own) || !self.dtype.is_inexact();
         let has_integer_values = self.call.operator.params.iter().zip(self.call.args).any(|(param, arg)| {
-            !holds_positions(param) && param.name != "target" && arg.tensors().iter().any(|x| !is_inexact(x) && x.kind() != Kind::Bool)
+            !holds_positions(param)
+                && param.name != "target"
+                && arg.tensors().iter().any(|x| !is_inexact(x) && x.kind() != Kind::Bool)
         });
         let names_another = self.call.number("dtype").is_some_and(|named| named != scalar_type(self.dtype) as f64);
         // Left open, it would be float64's.
         let has_own_epsilon = self.name() == "rms_norm" && !self.call.has("eps");
-        if converts || has_integer_values || names_another || has_own_epsilon || self.call.args.iter().all(|arg| arg.tensors().is_empty()) || self.is_view {
+        if converts
+            || has_integer_values
+            || names_another
+            || has_own_epsilon
+            || self.call.args.iter().all(|arg| arg.tensors().is_empty())
+            || self.is_view
+        {
             return None;
         }
-        let mut args = self.call.mapped(|_, x| if is_inexact(x) { x.to_dtype(wide, false, true) } else { x.shallow_clone() });
+        let mut args =
+            self.call.mapped(|_, x| if is_inexact(x) { x.to_dtype(wide, false, true) } else { x.shallow_clone() });
         self.call.operator.position("dtype").into_iter().for_each(|at| args[at] = Boxed::None);
         execute(self.call.operator, &args).ok()
     }
 
     pub(super) fn in_float64(&self) -> Option<Vec<Boxed>> {
         let (results, mut right) = (self.unrounded()?, self.right.iter());
-        if self.call.operator.params.iter().zip(self.call.args).any(|(param, arg)| is_written(param) && !arg.tensors().is_empty()) {
+        if self
+            .call
+            .operator
+            .params
+            .iter()
+            .zip(self.call.args)
+            .any(|(param, arg)| is_written(param) && !arg.tensors().is_empty())
+        {
             return self.giving(tensors_of(&results));
         }
         let mut rounded = |result| match result {

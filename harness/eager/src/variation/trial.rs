@@ -9,15 +9,14 @@ use crate::autograd::overwrite;
 use crate::transfer::{dtype_of, to_host};
 use crate::values::holds_positions;
 
-const KINDS_OF_DATA: i64 = 7;
+const KINDS_OF_DATA: i64 = 8;
 /// Small operands are drawn again until a fault has seen so many elements of each kind.
 const ELEMENTS: usize = 2000;
 const MAX_ROUNDS: usize = 20;
 
 /// `None` if this call does not set the fault off.
 pub(super) fn verdict(fault: &str, site: &Site) -> Option<&'static str> {
-    // The rules about gradients apply only where there is one to change.
-    if fault.split('/').next().is_some_and(|rule| rule.ends_with("gradient")) {
+    if !rules::depends_on_data_alone(fault) {
         return Some(Variation::HARMFUL);
     }
     let rounds = (ELEMENTS / site.first().map_or(1, |x| x.numel().max(1))).clamp(1, MAX_ROUNDS) as i64;
@@ -32,10 +31,7 @@ pub(super) fn verdict(fault: &str, site: &Site) -> Option<&'static str> {
         });
         let Some(other) = Site::new(site.call.operator, &args, site.accuracy) else { continue };
         let Some(results) = rules::commit(fault, &other) else { continue };
-        // A destination shows in the arguments, whatever is returned.
-        let destinations = args.iter().zip(&site.call.operator.params).filter(|(_, param)| param.mutated && !param.name.starts_with("running_"));
-        let written: Vec<Tensor> = destinations.flat_map(|(arg, _)| tensors_of(std::slice::from_ref(arg))).collect();
-        let wrong = if written.is_empty() { tensors_of(&results) } else { written };
+        let wrong = tensors_of(&results);
         if wrong.len() != other.right.len() || wrong.iter().zip(&other.right).any(|(a, b)| !is_identical(a, b)) {
             return Some(Variation::HARMFUL);
         }
@@ -60,9 +56,25 @@ fn stressing(x: &Tensor, kind: i64) -> Tensor {
         Some((_, greatest)) => (1.0, greatest as f64 * 0.99),
         None => (dtype.smallest_subnormal(), dtype.largest_finite()),
     };
-    let specials = [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, smallest, -smallest, largest, -largest, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
-    let usable = if dtype.is_float() { specials.len() } else { specials.len() - 3 };
-    let special = Tensor::from_slice(&specials).take(&Tensor::randint(usable as i64, x.size(), (Kind::Int64, Device::Cpu)));
+    let specials = [
+        0.0,
+        -0.0,
+        1.0,
+        -1.0,
+        0.5,
+        2.5,
+        smallest,
+        -smallest,
+        largest,
+        -largest,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        f64::NAN,
+        -f64::NAN,
+    ];
+    let usable = if dtype.is_float() { specials.len() } else { specials.len() - 4 };
+    let special =
+        Tensor::from_slice(&specials).take(&Tensor::randint(usable as i64, x.size(), (Kind::Int64, Device::Cpu)));
     let values = match kind {
         0 => special,
         1 => special.where_self(&uniform.lt(0.03), &normal),
@@ -70,6 +82,7 @@ fn stressing(x: &Tensor, kind: i64) -> Tensor {
         3 => (uniform * 24.0 - 12.0).exp2().clamp_max(largest) * normal.sign(),
         4 => uniform * -9.0 - 1.0,
         5 => (normal * 4.0).round() / 2.0,
+        6 => normal * smallest * 16.0,
         _ => uniform,
     };
     if dtype.is_float() { values } else { values.to_kind(Kind::Int64) }

@@ -67,7 +67,10 @@ impl Stress {
         let value = match self {
             _ if dtype == DType::Bool => any & 1,
             Stress::Bits => return Scalar::read(dtype, &any.to_le_bytes()),
-            Stress::Scales => Scalar::read(dtype, &any.to_le_bytes()).integer().unwrap_or(0) >> random.below(8 * dtype.bytes() as u128),
+            Stress::Scales => {
+                Scalar::read(dtype, &any.to_le_bytes()).integer().unwrap_or(0)
+                    >> random.below(8 * dtype.bytes() as u128)
+            }
             Stress::Ties => small % 5 - if least < 0 { 2 } else { 0 },
             Stress::Specials if small == 0 => [least, greatest][(any & 1) as usize],
             Stress::Negative if least < 0 => -1 - small,

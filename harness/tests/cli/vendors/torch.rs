@@ -87,7 +87,7 @@ const CHOICES: &str = "cases:
   inputs: {x: {shape: [5]}, y: {shape: [40]}, i: {shape: [40], dtype: int64, range: [0, 5]}}
   model: return x.scatter(0, i, y).exp()
 - {name: uniform, inputs: {x: {shape: [5000]}}, model: 'return x + torch.rand(5000)'}
-- {name: normal, inputs: {x: {shape: [50]}}, model: 'return x * torch.randn(100, 50)'}
+- {name: normal, inputs: {x: {shape: [999]}}, model: 'return x * torch.randn(2, 999)'}
 - {name: dropout, inputs: {x: {shape: [500], grad: true}}, model: 'return F.dropout(x, 0.3).sin()'}
 - {name: empty, inputs: {x: {shape: [3]}}, model: 'return torch.cat([torch.empty(2), x])'}
 ";
@@ -95,7 +95,8 @@ const CHOICES: &str = "cases:
 #[test]
 fn where_pytorch_leaves_a_choice_any_valid_one_passes_and_no_other() {
     let sandbox = with_backends(CHOICES);
-    for flags in ["--device torch:vendor:other_choices", "--device cpu --device npu-sim", "--tolerance torch --op rand"] {
+    for flags in ["--device torch:vendor:other_choices", "--device cpu --device npu-sim", "--tolerance torch --op rand"]
+    {
         sandbox.tensorcert(&format!("run a.yaml -j 1 {flags}")).exits(0).says(" 0 failed, 0 skipped");
     }
     sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:wrong_choices").exits(1);
@@ -105,7 +106,7 @@ fn where_pytorch_leaves_a_choice_any_valid_one_passes_and_no_other() {
         "elements are off",
         "elements are off",
         "do not have the promised distribution",
-        "depend on those 50 before them",
+        "depend on those 999 before them",
         "elements are off",
     ];
     assert_results(&sandbox, &[&causes.map(|cause| ("mismatch", cause))[..], &[("pass", "")]].concat());
