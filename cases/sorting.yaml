@@ -29,7 +29,8 @@ cases:
     inputs: *one
     model: |
       values, indices = $call
-      return values, x.gather($dim, indices) + 0
+      named = x.gather($dim, indices)
+      return values, named.masked_fill(named == 0, 0)
 
   - name: indices_without_ties
     tags: [depth]

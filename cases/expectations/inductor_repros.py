@@ -1,23 +1,77 @@
 """Shows each entry of torch-inductor.yaml with PyTorch alone. Name the repros to run, or none for all."""
 
+import math
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import torch
+import torch.nn.functional as F
 
-Repro = tuple[Callable[..., torch.Tensor], list[torch.Tensor]]
 
-REPROS: dict[str, Repro] = {
-    "atanh": (torch.atanh, [torch.full([16], 1e-4)]),
+def filled(value: float, dtype: torch.dtype = torch.float32) -> torch.Tensor:
+    """Long enough for a vectorized loop."""
+    return torch.full([64], value, dtype=dtype)
+
+
+def assign(x: torch.Tensor) -> torch.Tensor:
+    x[[0]] = -1e9
+    return x
+
+
+def pooled(x: torch.Tensor) -> torch.Tensor:
+    return F.avg_pool2d(x, 2, ceil_mode=True)
+
+
+# Each is a function and its arguments. Where the first requires a gradient, that is shown.
+REPROS: dict[str, tuple[Any, ...]] = {
+    "atanh": (torch.atanh, filled(1e-4)),
+    "atanh_of_zero": (torch.atanh, filled(-0.0)),
+    "erf": (torch.erf, filled(1e-6)),
+    "remainder": (torch.remainder, filled(32.0), filled(3e-6)),
+    "remainder_of_zero": (torch.remainder, filled(-3.0), filled(1.5)),
+    "remainder_by_infinity": (torch.remainder, filled(1.0), filled(math.inf)),
+    "dropped_cast": (lambda x: x.bfloat16().float() * 3, filled(0.3)),
+    "pooling_gradient": (pooled, torch.ones(1, 1, 1, 3, requires_grad=True)),
+    "any_over_no_dims": (lambda x: x.any(()), torch.tensor([True, False])),
+    "int8_minimum": (lambda x: x.amin(-1), torch.full([2, 67], 119, dtype=torch.int8)),
+    "power_overflow": (lambda x: x**300, filled(2, torch.int8)),
+    "int_of_infinity": (lambda x: x * int(x.sum() / 0), filled(1.0)),
+    "assignment_overflow": (assign, filled(1.0, torch.float16)),
+    "strided_out": (lambda x, out: torch.neg(x, out=out[::2]), torch.ones(2), torch.ones(4)),
+    "storage_offset": (lambda x: x * x[1:].storage_offset(), filled(1.0)),
+    "resize": (lambda x: x.clone().resize_(2), filled(1.0)),
+    "tensor_as_index": (lambda x, n: x[x.argmax()] + x[n[0] :].sum(), filled(1.0), torch.tensor([4])),
 }
 
 
+def shown(function: Callable[..., torch.Tensor], arguments: list[torch.Tensor]) -> str:
+    arguments = [argument.detach().clone().requires_grad_(argument.requires_grad) for argument in arguments]
+    try:
+        result = function(*arguments)
+    except Exception as error:
+        return f"{type(error).__name__}: {str(error).splitlines()[0]}"
+    if arguments[0].requires_grad:
+        (result,) = torch.autograd.grad(result.sum(), arguments[0])
+    return f"{result.flatten()[:3].tolist()} of shape {list(result.shape)}"
+
+
+def recompiles() -> None:
+    compiled = torch.compile(lambda x: x.sum(), dynamic=True)
+    before = torch._dynamo.utils.counters["stats"]["unique_graphs"]
+    for size in (7, 9000):
+        compiled(torch.ones(size))
+    print(f"recompiles\n  graphs for two sizes: {torch._dynamo.utils.counters['stats']['unique_graphs'] - before}")
+
+
 def main() -> None:
-    torch.set_printoptions(precision=9, sci_mode=True)
-    for name in sys.argv[1:] or REPROS:
-        function, inputs = REPROS[name]
-        eager, compiled = (run(*inputs).flatten()[:4] for run in (function, torch.compile(function)))
-        print(f"{name}\n  eager:    {eager}\n  Inductor: {compiled}")
+    for name in sys.argv[1:] or [*REPROS, "recompiles"]:
+        if name == "recompiles":
+            recompiles()
+            continue
+        function, *arguments = REPROS[name]
+        compiled = torch.compile(function, fullgraph=True)
+        print(f"{name}\n  eager:    {shown(function, arguments)}\n  Inductor: {shown(compiled, arguments)}")
 
 
 if __name__ == "__main__":

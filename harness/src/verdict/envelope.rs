@@ -90,10 +90,10 @@ impl Envelope {
     pub(super) fn allowed(&self, at: usize, got: Scalar) -> f64 {
         let Part { centre, radius, .. } = self.parts[at];
         // Below a power of two the gap is half as wide, so take the one next to `got` on the side of the truth.
-        let size = got.real().abs();
+        let size = if got.real().is_finite() { got.real() } else { centre }.abs();
         let beside = if size > centre.abs() { size.next_down() } else { size };
         radius
-            + if self.dtype.is_inexact() { ulp(self.dtype, beside.min(self.dtype.largest_finite())) / 2.0 } else { 0.0 }
+            + if self.dtype.is_inexact() { ulp(self.dtype, beside) / 2.0 } else { 0.0 }
     }
 
     pub(super) fn admits(&self, at: usize, got: Scalar) -> bool {

@@ -155,6 +155,10 @@ impl Step<'_> {
             if !matches!(self.accuracy, Accuracy::Elementary(_)) {
                 changed = noise.with_either_zero(&changed);
             }
+            // `a + (b - a) * t` is as good a blend as any, and makes NaN of an infinity.
+            if matches!(self.accuracy, Accuracy::Composite(_, Cancellation::OfCoordinates)) && noise.is_odd() {
+                changed = changed.masked_fill(&changed.isinf(), f64::NAN);
+            }
             if let Some(others) = &without_infinities {
                 changed =
                     noise.with_infinities(&changed, &changed.isnan().logical_and(&others[at].isnan().logical_not()));
