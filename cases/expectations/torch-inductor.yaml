@@ -1,4 +1,5 @@
-# Where Inductor in PyTorch 2.15.0 differs from eager on an x86-64 CPU.
+# Where Inductor in PyTorch 2.15.0 differs from eager on an x86-64 CPU with AVX-512, in basics.yaml, passes.yaml and the
+# cases that `ci/inductor-sample` runs. Other stock cases may fail for the same causes.
 # `python inductor_repros.py NAME` shows each with PyTorch alone.
 version: 1
 device: torch:inductor
@@ -9,3 +10,91 @@ expectations:
     reason: >-
       Its vectorized atanh is the logarithm of (1 + x) / (1 - x), which cancels near zero. For 1e-4 it gives
       1.000066e-4, which is 905 ULP off. Repro: atanh.
+  - case: "binary::float_divisions[call=x % y,dtype=float16,fill=offset,divisor=scales]"
+    outcome: mismatch
+    message: "output *: * elements are off"
+    reason: "Its remainder is a - b * floor(a / b), which loses digits where the quotient is large. Repro: remainder."
+  - case: "binary::float_divisions[call=x % y,dtype=float32,fill=ties,divisor=ties]"
+    outcome: mismatch
+    message: "the sign of zero differs"
+    reason: "A remainder of zero loses its sign. Repro: remainder_of_zero."
+  - case: "binary::quotients_just_below_a_whole_number[call=x % y,dtype=float32]"
+    outcome: mismatch
+    message: "output *: * elements are off"
+    reason: "Its remainder by an infinity is NaN. Repro: remainder_by_infinity."
+  - case: "binary::python_numbers[call=x % -2.5,dtype=float32,fill=specials]"
+    outcome: mismatch
+    message: "the sign of zero differs"
+    reason: "A remainder of zero loses its sign. Repro: remainder_of_zero."
+  - case: "binary::into_a_view[op=sub]"
+    outcome: compile
+    message: "non-contiguous `out=`"
+    reason: "Dynamo does not trace a call whose `out` is strided. Repro: strided_out."
+  - case: "device_limits::functions_over_their_range[low=0,high=1031798784]"
+    outcome: mismatch
+    message: "output *: * elements are off"
+    reason: "Its vectorized erf has an absolute error of 1e-7, which is 5% of the result at 1e-6. Repro: erf."
+  - case: "dynamic::elementwise_and_reductions[layout=contiguous]"
+    outcome: expectation
+    message: "`compiles` is 2"
+    reason: "It compiles a sum again when the size passes a threshold. Repro: recompiles."
+  - case: "elementwise::divisions[dtype=int64]"
+    outcome: mismatch
+    message: "the sign of zero differs"
+    reason: "A remainder of zero loses its sign. Repro: remainder_of_zero."
+  - case: "gradients::unary[ops=x.asin(), x.acos(), x.atanh(), x.tan(), (x + 2).acosh(), x.floor(), x.sign(), 2 \\*\\* x,low=-0.95,high=0.95,dtype=float32]"
+    outcome: mismatch
+    message: "output *: * elements are off"
+    reason: "Its vectorized atanh cancels near zero. Repro: atanh."
+  - case: "gradients::casts_and_mixed_dtypes"
+    outcome: mismatch
+    message: "output *: * elements are off"
+    reason: "It drops a cast to a half type and back, so the values are not rounded. Repro: dropped_cast."
+  - case: "indexing::numbers_read_from_tensors"
+    outcome: compile
+    message: "PendingUnbackedSymbolNotFound"
+    reason: "Dynamo fails on a slice that starts at a tensor's value. Repro: tensor_as_index."
+  - case: "language::attributes"
+    outcome: compile
+    message: "storage_offset"
+    reason: "Dynamo does not trace `storage_offset`. Repro: storage_offset."
+  - case: "pooling::gradient_of_averages[call=F.avg_pool2d(x, (2, 4), 2, (0, 2), True),shape=[2,3,13,19],fill=random]"
+    outcome: mismatch
+    message: "the gradient of `x`"
+    reason: "With `ceil_mode`, its gradient divides a window that overhangs the edge by the whole window's size. Repro: pooling_gradient."
+  - case: "reductions::extremes_of_booleans"
+    outcome: mismatch
+    message: "has shape []"
+    reason: "It takes `any` over no dims for `any` over all. Repro: any_over_no_dims."
+  - case: "reductions::extremes_of_integers[call=x.amin(-1, True),dtype=int8,fill=offset]"
+    outcome: mismatch
+    message: "output *: * elements are off"
+    reason: "Its minimum of int8 values counts the zeros that pad the last vector. Repro: int8_minimum."
+  - case: "refusals::dtypes_that_do_not_fit[call=i.char() \\*\\* 300,error=overflow]"
+    outcome: expectation
+    message: "the device accepted what eager refuses"
+    reason: "It accepts an exponent that does not fit the dtype. Repro: power_overflow."
+  - case: "refusals::values_that_do_not_fit[call=x \\* int(x.sum() / 0),error=cannot convert]"
+    outcome: expectation
+    message: "the device accepted what eager refuses"
+    reason: "It converts an infinity to an integer. Repro: int_of_infinity."
+  - case: "refusals::assigned_number_overflows[index=[0]]"
+    outcome: expectation
+    message: "the device accepted what eager refuses"
+    reason: "It assigns a number that does not fit the dtype. Repro: assignment_overflow."
+  - case: "unary::floats[op=atanh,dtype=bfloat16,fill=ties]"
+    outcome: mismatch
+    message: "the sign of zero differs"
+    reason: "Its vectorized atanh of -0 is +0. Repro: atanh_of_zero."
+  - case: "unary::floats[op=atanh,dtype=float64,fill=ties]"
+    outcome: mismatch
+    message: "the sign of zero differs"
+    reason: "Its vectorized atanh of -0 is +0. Repro: atanh_of_zero."
+  - case: "unary::any_size[op=erf]"
+    outcome: mismatch
+    message: "output *: * elements are off"
+    reason: "Its vectorized erf has an absolute error of 1e-7, which is 5% of the result at 1e-6. Repro: erf."
+  - case: "views::resized"
+    outcome: compile
+    message: "resize_"
+    reason: "Dynamo does not trace `resize_`. Repro: resize."

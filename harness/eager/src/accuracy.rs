@@ -57,6 +57,8 @@ pub(crate) enum Cancellation {
     OfInput,
     /// An absolute error.
     OfOne,
+    /// Both of those: the usual formula takes a logit from itself.
+    OfLogits,
     /// Error in proportion to the typical result in a row.
     OfRow,
     /// Error in proportion to the largest result.
@@ -168,10 +170,8 @@ const CLASSES: &[(Accuracy, &str)] = {
             margin_ranking_loss mse_loss nll_loss nll_loss2d nll_loss_nd pairwise_distance prod smooth_l1_loss \
             soft_margin_loss std std_mean var var_mean",
         ),
-        (
-            Composite(Terms::Reduced, Cancellation::OfOne),
-            "binary_cross_entropy_with_logits cross_entropy_loss logsumexp",
-        ),
+        (Composite(Terms::Reduced, Cancellation::OfOne), "cross_entropy_loss logsumexp"),
+        (Composite(Terms::Reduced, Cancellation::OfLogits), "binary_cross_entropy_with_logits"),
         (
             Composite(Terms::Row, Cancellation::OfRow),
             "_native_batch_norm_legit _native_batch_norm_legit_no_training batch_norm group_norm instance_norm \
@@ -191,7 +191,7 @@ const CLASSES: &[(Accuracy, &str)] = {
 
 /// Whether PyTorch rounds to a half type on the way: between the operators that it is made of, or after each atomic update.
 pub(crate) fn rounds_between_stages(name: &str) -> bool {
-    let staged = "diff index_add index_put index_reduce put scatter scatter_add scatter_reduce \
+    let staged = "addbmm diff index_add index_put index_reduce prod put scatter scatter_add scatter_reduce \
         binary_cross_entropy binary_cross_entropy_with_logits cosine_similarity cross_entropy_loss \
         hinge_embedding_loss huber_loss kl_div l1_loss margin_ranking_loss mse_loss nll_loss nll_loss2d \
         nll_loss_nd pairwise_distance scaled_dot_product_attention smooth_l1_loss soft_margin_loss";

@@ -92,8 +92,7 @@ impl Envelope {
         // Below a power of two the gap is half as wide, so take the one next to `got` on the side of the truth.
         let size = if got.real().is_finite() { got.real() } else { centre }.abs();
         let beside = if size > centre.abs() { size.next_down() } else { size };
-        radius
-            + if self.dtype.is_inexact() { ulp(self.dtype, beside) / 2.0 } else { 0.0 }
+        radius + if self.dtype.is_inexact() { ulp(self.dtype, beside) / 2.0 } else { 0.0 }
     }
 
     pub(super) fn admits(&self, at: usize, got: Scalar) -> bool {

@@ -30,6 +30,19 @@ fn position(marker: Marker) -> Position {
 
 /// The position of each node in the order in which they start, with aliases expanded.
 pub(super) fn positions(text: &str) -> Read<Vec<Position>> {
+    strict_positions(text).or_else(|problem| match problem.message.ends_with("invalid indentation") {
+        true => strict_positions(&with_closing_brackets_indented(text)),
+        false => Err(problem),
+    })
+}
+
+/// People close a long list right below its key. YAML 1.2 forbids that, but libyaml, and so PyYAML, allow it.
+fn with_closing_brackets_indented(text: &str) -> String {
+    let indent = |line: &str| if line.trim_start().starts_with([']', '}']) { " " } else { "" };
+    text.split_inclusive('\n').flat_map(|line| [indent(line), line]).collect()
+}
+
+fn strict_positions(text: &str) -> Read<Vec<Position>> {
     let mut entries = Vec::new();
     let mut anchors: HashMap<usize, Extent> = HashMap::new();
     // The open collections, with their anchors. Until one closes, its `bytes` is the count at its start.

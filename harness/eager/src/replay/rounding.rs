@@ -91,6 +91,11 @@ impl Step<'_> {
             Accuracy::Composite(_, Cancellation::OfAttention) => {
                 Some(self.on_magnitudes(args, |param| param.name == "value")?)
             }
+            // A partial product may underflow, and then be multiplied by all the factors above 1.
+            _ if self.call.operator.name == "prod" && dtype == DType::Float16 => {
+                let above_one = args.iter().map(|arg| arg.mapped(&|x| x.detach().abs().clamp_min(1)));
+                Some(self.on_magnitudes(&above_one.collect::<Vec<_>>(), |_| true)?)
+            }
             _ => None,
         };
         let without_infinities = self.without_infinities(args)?;
@@ -130,7 +135,10 @@ impl Step<'_> {
                             (Cancellation::OfUnderflow, Some(input), _) => {
                                 input * dtype.smallest_normal().min(f32::MIN_POSITIVE.into())
                             }
-                            (Cancellation::OfOne, ..) => size.full_like(w),
+                            (Cancellation::OfLogits, Some(input), _) if input.size() == size.size() => {
+                                input.nan_to_num(0.0, 0.0, 0.0) * (2.0 * u) + w
+                            }
+                            (Cancellation::OfOne | Cancellation::OfLogits, ..) => size.full_like(w),
                             (Cancellation::OfRow, ..) => size.square().mean_dim(-1, true, None).sqrt() * w,
                             (Cancellation::OfLargest, ..) => size.max() * u,
                             (Cancellation::OfAll, ..) => size.square().mean(None).sqrt() * w,
@@ -138,6 +146,7 @@ impl Step<'_> {
                                 largest_finite(input) * (u * longest_side(input))
                             }
                             (Cancellation::OfAttention, _, Some(attention)) => attention * (w / 4.0),
+                            (Cancellation::None, _, Some(growth)) => growth * size.sign() * noise.underflow(dtype),
                             _ => size.zeros_like(),
                         }
                 }
@@ -155,8 +164,10 @@ impl Step<'_> {
             if !matches!(self.accuracy, Accuracy::Elementary(_)) {
                 changed = noise.with_either_zero(&changed);
             }
-            // `a + (b - a) * t` is as good a blend as any, and makes NaN of an infinity.
-            if matches!(self.accuracy, Accuracy::Composite(_, Cancellation::OfCoordinates)) && noise.is_odd() {
+            // `a + (b - a) * t` is as good a blend, or running mean, as any, and makes NaN of an infinity.
+            let may_blend = matches!(self.accuracy, Accuracy::Composite(_, Cancellation::OfCoordinates))
+                || matches!(self.call.operator.name, "var_mean" | "std_mean");
+            if may_blend && noise.is_odd() {
                 changed = changed.masked_fill(&changed.isinf(), f64::NAN);
             }
             if let Some(others) = &without_infinities {

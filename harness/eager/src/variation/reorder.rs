@@ -21,7 +21,7 @@ pub(super) fn run(site: &Site) -> Option<Vec<Boxed>> {
         ("softmax" | "log_softmax" | "_softmax" | "_log_softmax", _) => (vec![(0, reduced.clone())], reduced),
         ("layer_norm" | "rms_norm", _) => ([0, 2, 3].map(|at| (at, vec![-1])).into(), vec![-1]),
         ("scaled_dot_product_attention", _) => (vec![(0, vec![-1]), (1, vec![-1])], Vec::new()),
-        ("linear", _) => (vec![(0, vec![-1]), (1, vec![-1])], Vec::new()),
+        ("linear" | "inner", _) => (vec![(0, vec![-1]), (1, vec![-1])], Vec::new()),
         (_, Accuracy::Sum(Terms::LastSize(at))) => {
             (vec![(at, vec![-1]), (at + 1, vec![if rank_of(at + 1) == 1 { -1 } else { -2 }])], Vec::new())
         }
