@@ -117,7 +117,13 @@ fn transform(x: Value<'_>, dim: usize, is_forward: bool) -> Value<'_> {
             let partial = transform(signals.reshape(&[rows, coarse.clone(), fine.clone()]), 1, is_forward);
             transform(partial * roots(&coarse, &fine), 2, is_forward).transposed()
         }
-        None => signals.reshape(&[rows, length.clone()]).matmul(roots(&length, &length)),
+        None => {
+            // The mean belongs to the first frequency alone. In the others it would cancel, and leave its rounding.
+            let signals = signals.reshape(&[rows, length.clone()]);
+            let (sum, count) = (signals.sum(&[1]), signals.real().number(&length));
+            let mean = (sum.real() / count).complex(sum.imaginary() / count);
+            sum.when(x.builder.iota(&length).eq(0), (signals - mean).matmul(roots(&length, &length)))
+        }
     };
     spectra.reshape(&signals.shape()).move_dim(last, dim)
 }

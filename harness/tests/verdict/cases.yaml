@@ -167,3 +167,40 @@ cases:
     model: |
       # device: return x.t()
       return x.clone()
+
+  - name: right_softmax_gradient_beside_a_dominant_logit
+    matrix: {op: [softmax, log_softmax]}
+    inputs: {x: {shape: [512, 4], range: [-20, 20], grad: true}}
+    model: |
+      # device: return x.$op(-1)
+      return x.$op(-1)
+
+  - name: right_gradient_that_cancels_to_zero
+    inputs: {x: {shape: [64, 19]}, y: {shape: [19], grad: true}}
+    model: |
+      # device: return F.cosine_similarity(x, y, 0)
+      return F.cosine_similarity(x, y, 0)
+
+  - name: right_hyperbolics_just_short_of_overflow
+    inputs: {x: {shape: [64], dtype: float64, range: [709.8, 710.4]}}
+    model: |
+      # device: return x.cosh(), (-x).sinh()
+      return x.cosh(), (-x).sinh()
+
+  - name: right_fmax_of_a_signalling_nan
+    inputs: {bits: {shape: [64], dtype: int64, fill: 0x7ff0000000000001}, y: {shape: [64], dtype: float64}}
+    model: |
+      # device: return y.clone()
+      return torch.fmax(bits.view(torch.float64), y)
+
+  - name: right_fourier_transform_far_from_zero
+    inputs: {x: {shape: [64, 19, 31], range: [1000, 1001]}}
+    model: |
+      # device: return torch.fft.rfft2(x)
+      return torch.fft.rfft2(x)
+
+  - name: right_slope_of_acosh_at_either_one
+    inputs: {x: {values: [-1, 1], grad: true}}
+    model: |
+      # device: return x.acosh()
+      return x.acosh()

@@ -49,7 +49,7 @@ fn unary<'g>(op: UnaryOp, g: Value<'g>, x: Value<'g>, y: Value<'g>) -> Option<Va
         Cosh => g * x.sinh(),
         Tanh => g * ((1.0 - y) * (1.0 + y)),
         Asinh => g / x.hypot(1),
-        Acosh => g / ((x - 1.0) * (x + 1.0)).sqrt(),
+        Acosh => g / ((x.abs() - 1.0) * (x.abs() + 1.0)).sqrt(),
         Atanh => g / one_less_square(),
         Erf => g * (-(x * x)).exp() * FRAC_2_SQRT_PI,
         Erfc => g * (-(x * x)).exp() * -FRAC_2_SQRT_PI,

@@ -10,7 +10,7 @@ use crate::accuracy::{Accuracy, Cancellation};
 use crate::autograd::{with_gradient_scaled, with_slope_added};
 use crate::noise::Noise;
 use crate::shim::Boxed;
-use crate::values::execute;
+use crate::values::{Arguments, execute};
 
 /// `y`, with the gradient disturbed as if it then went into sums of `terms` terms.
 fn with_backward_noise(y: &Tensor, dtype: DType, terms: f64, noise: &Noise) -> Tensor {
@@ -48,6 +48,15 @@ impl Step<'_> {
                         noise.disturbed(&y.detach().zeros_like(), &Tensor::from(2.0 * noise.roundoffs(dtype).0));
                     *y = with_slope_added(y, x, &slope);
                 }
+                // Where one probability is nearly 1, so is what its gradient is taken from.
+                if let (Some(shares), Boxed::Tensor(x)) = (self.probabilities(y), &args[0]) {
+                    let w = noise.roundoffs(dtype).0 * growth(forward_terms) + noise.roundoffs(dtype).1 / 2.0;
+                    *y = with_slope_added(y, x, &noise.disturbed(&shares.zeros_like(), &(shares * w)));
+                }
+                if self.call.operator.name == "cosine_similarity" && y.requires_grad() {
+                    let (u, h) = noise.roundoffs(dtype);
+                    *y = self.with_cosine_blurred(y, args, u * growth(forward_terms) + h / 2.0, noise);
+                }
                 if let Some(error) = self.error_of_the_slope(args, dtype, noise).filter(|_| y.requires_grad()) {
                     *y = with_gradient_scaled(y, &noise.disturbed(&y.detach().ones_like(), &error));
                 }
@@ -56,6 +65,28 @@ impl Step<'_> {
                 }
                 *y = with_backward_noise(y, dtype, y.numel() as f64 * forward_terms / fewest, noise);
             }
+        }
+    }
+
+    /// Its derivative by either vector is a difference of unit vectors, over that vector's length.
+    fn with_cosine_blurred(&self, y: &Tensor, args: &[Boxed], w: f64, noise: &Noise) -> Tensor {
+        let call = Arguments { operator: self.call.operator, args };
+        let (dim, eps) = (call.number("dim").unwrap_or(1.0) as i64, call.number("eps").unwrap_or(0.0));
+        let vectors = Tensor::broadcast_tensors(&[args[0].tensors()[0], args[1].tensors()[0]]);
+        let length = |x: &Tensor| x.detach().norm_scalaropt_dim(2, [dim], true).clamp_min(eps);
+        let units = vectors[0].detach().abs() / length(&vectors[0]) + vectors[1].detach().abs() / length(&vectors[1]);
+        vectors.iter().fold(y.shallow_clone(), |y, x| {
+            let slopes = noise.disturbed(&units.zeros_like(), &(&units * w / length(x)));
+            with_slope_added(&y, &(x * slopes).sum_dim_intlist(dim, false, None), &Tensor::from(1.0))
+        })
+    }
+
+    fn probabilities(&self, y: &Tensor) -> Option<Tensor> {
+        match self.call.operator.name.trim_start_matches('_') {
+            _ if !y.requires_grad() => None,
+            "softmax" | "safe_softmax" => Some(y.detach()),
+            "log_softmax" => Some(y.detach().exp()),
+            _ => None,
         }
     }
 
@@ -71,7 +102,7 @@ impl Step<'_> {
         }
     }
 
-    /// Where a weight is off by an absolute error, so is the gradient that it passes on, however small that is.
+    /// Where a weight is off by an absolute error, or a derivative's terms cancel, even a tiny gradient is off by as much as any.
     fn blurred(&self, y: &Tensor, args: &[Boxed], cancellation: Cancellation, w: f64, noise: &Noise) -> Tensor {
         let operands =
             args.iter().flat_map(Boxed::tensors).enumerate().filter(|(_, x)| x.requires_grad() && x.numel() > 0);
@@ -84,7 +115,7 @@ impl Step<'_> {
                 Cancellation::OfCoordinates => {
                     w * longest_side(first).powi(2) * largest_finite(first).double_value(&[]) / x.numel().isqrt() as f64
                 }
-                Cancellation::OfAll => {
+                Cancellation::OfAll | Cancellation::OfAttention => {
                     w * largest_finite(&y).double_value(&[])
                         / largest_finite(x).double_value(&[])
                         / x.numel().isqrt() as f64

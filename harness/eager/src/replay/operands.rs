@@ -63,7 +63,9 @@ impl Step<'_> {
     /// `None` if it is passed as it is.
     fn tensor(&self, tensor: Tensor, param: &Param, own: DType, result: DType) -> Option<Tensor> {
         if let (Accuracy::Extreme, Some(noise), true) = (self.accuracy, self.noise, own == result && own.is_float()) {
-            return Some(replacing(&tensor, param, noise.with_either_zero(&tensor)));
+            // C's `fmax` passes over a quiet NaN, but not over a signalling one. Other libraries know no difference.
+            let quiet = noise.with_either_zero(&tensor).masked_fill(&tensor.isnan(), f64::NAN);
+            return Some(replacing(&tensor, param, quiet));
         }
         let is_converted = own != result
             && own != result.real()

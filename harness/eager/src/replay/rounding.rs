@@ -86,6 +86,9 @@ impl Step<'_> {
         let (u, h) = noise.roundoffs(dtype);
         // These are taken before the call, which may overwrite its first operand.
         let first = args.first().and_then(|arg| arg.tensors().first().map(|tensor| tensor.abs()));
+        let is_hyperbolic = matches!(self.call.operator.pure_name(), "sinh" | "cosh") && dtype == DType::Float64;
+        let signed = is_hyperbolic.then(|| args[0].tensors()[0].detach().copy());
+        let heaviest = self.heaviest_weight(args);
         let magnitudes = match self.accuracy {
             Accuracy::Sum(_) => Some(self.on_magnitudes(args, |_| true)?),
             Accuracy::Composite(_, Cancellation::OfAttention) => {
@@ -116,6 +119,9 @@ impl Step<'_> {
             }
         }
         let results = execute(self.call.operator, args)?;
+        if let Some(x) = signed.as_ref().filter(|_| noise.is_odd()) {
+            Self::undo_early_overflow(x, results[0].tensors()[0]);
+        }
         let tensors = results.iter().flat_map(Boxed::tensors).zip(self.result_dtypes());
         for (at, (y, dtype)) in tensors.enumerate().filter(|(_, (y, dtype))| dtype.is_inexact() && y.numel() > 0) {
             let (size, magnitudes) = (y.detach().abs(), magnitudes.as_ref().map(|all| &all[at]));
@@ -136,9 +142,9 @@ impl Step<'_> {
                                 input * dtype.smallest_normal().min(f32::MIN_POSITIVE.into())
                             }
                             (Cancellation::OfLogits, Some(input), _) if input.size() == size.size() => {
-                                input.nan_to_num(0.0, 0.0, 0.0) * (2.0 * u) + w
+                                input.nan_to_num(0.0, 0.0, 0.0) * (2.0 * u * heaviest) + w * heaviest
                             }
-                            (Cancellation::OfOne | Cancellation::OfLogits, ..) => size.full_like(w),
+                            (Cancellation::OfOne | Cancellation::OfLogits, ..) => size.full_like(w * heaviest),
                             (Cancellation::OfRow, ..) => size.square().mean_dim(-1, true, None).sqrt() * w,
                             (Cancellation::OfLargest, ..) => size.max() * u,
                             (Cancellation::OfAll, ..) => size.square().mean(None).sqrt() * w,
@@ -157,7 +163,9 @@ impl Step<'_> {
                 allowed = allowed + &size * h + size.sign() * noise.underflow(dtype);
             }
             // The truth of a float64 function is no more precise than the function, and may itself have underflowed.
-            if let (Accuracy::Elementary(2.0..), DType::Float64, Some(input)) = (self.accuracy, dtype, &first) {
+            let is_function =
+                matches!(self.accuracy, Accuracy::Elementary(2.0..)) || self.call.operator.name == "log_sigmoid";
+            if let (true, DType::Float64, Some(input)) = (is_function, dtype, &first) {
                 allowed += input.detach().sign() * noise.underflow(dtype);
             }
             let mut changed = noise.disturbed(y, &allowed);
@@ -182,6 +190,19 @@ impl Step<'_> {
             }
         }
         Ok(results)
+    }
+
+    /// A loss's weights scale its absolute error too.
+    fn heaviest_weight(&self, args: &[Boxed]) -> f64 {
+        let is_loss = matches!(self.accuracy, Accuracy::Composite(_, Cancellation::OfOne | Cancellation::OfLogits));
+        let weights = self.params().iter().zip(args).filter(|(param, _)| is_loss && param.name.ends_with("weight"));
+        weights.flat_map(|(_, arg)| arg.tensors()).map(|x| largest_finite(x).double_value(&[]).max(1.0)).product()
+    }
+
+    /// PyTorch's float64 `sinh` and `cosh` overflow with `exp`, though they are half as large.
+    fn undo_early_overflow(x: &Tensor, y: &Tensor) {
+        let root = (x.abs() / 2.0).exp();
+        overwrite(y, &((&root / 2.0) * root * y.sign()).where_self(&y.isinf(), y));
     }
 
     /// The magnitude of the Python number in a sum, which eager rounds to the tensor's dtype first.
