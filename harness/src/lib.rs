@@ -8,6 +8,8 @@ mod case;
 mod cli;
 mod engine;
 mod expectations;
+mod installation;
+mod journal;
 mod pattern;
 mod profile;
 #[cfg(test)]

@@ -1,12 +1,19 @@
 //! The messages between the harness and its reference worker. Both come from one build, so this is no public interface.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
 use tensorcert_program::{Fault, HostTensor, Program, Relaxations, RunInputs, Variation};
 
-const EXECUTABLE: &str = "tensorcert-eager";
+/// The version that tch insists on.
+pub const TORCH_VERSION: &str = "2.15.0";
+
+/// Names an evaluation that several devices will need.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Key {
+    pub case: u64,
+    pub step: String,
+}
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
@@ -16,11 +23,15 @@ pub enum Request {
         inputs: RunInputs,
         memory_limit: usize,
         variation: Variation,
+        /// With one, the evaluation is kept until that of another case.
+        key: Option<Key>,
     },
     /// Replays the last evaluation in float64. With a seed and whether to negate its draws, it adds noise.
     Replay(Option<(u64, bool)>, Relaxations),
     /// Later replays follow these choices, unless they are refused as invalid.
     SelectBy(Vec<HostTensor>),
+    /// Makes a kept evaluation the last one, and gives it. The reply is `Done` if there is none.
+    Recall(Key),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -31,7 +42,7 @@ pub enum Reply {
     Done,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Evaluation {
     /// The outputs, then the mutated inputs, then the masks.
     pub results: Vec<HostTensor>,
@@ -68,17 +79,4 @@ impl Evaluation {
 
 pub fn serve(answer: impl FnMut(Request) -> Result<Reply, Fault>) -> ExitCode {
     crate::worker::serve(answer)
-}
-
-/// `TENSORCERT_EAGER`, else the one beside this executable, else the one on `PATH`.
-pub(crate) fn executable() -> PathBuf {
-    let beside = || {
-        let own = std::env::current_exe().ok()?;
-        // Cargo keeps test executables one folder further down.
-        let folder = own
-            .parent()
-            .map(|folder| if folder.ends_with("deps") { folder.parent().unwrap_or(folder) } else { folder });
-        folder.map(|folder| folder.join(EXECUTABLE)).filter(|path| path.is_file())
-    };
-    std::env::var_os("TENSORCERT_EAGER").map(PathBuf::from).or_else(beside).unwrap_or_else(|| EXECUTABLE.into())
 }

@@ -1,12 +1,13 @@
 //! What a run found. As JSON, this is a stored format: see `docs/command-line.md`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::file::{ReportError, write_atomically};
+use crate::{Accuracy, Evidence};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -21,8 +22,28 @@ pub struct Results {
     /// Of the harness and the reference.
     pub versions: BTreeMap<String, String>,
     pub devices: Vec<DeviceInfo>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// What merging found missing, repeated or mismatched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<String>,
     pub file_errors: Vec<FileError>,
     pub cases: Vec<CaseResult>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    /// From 1.
+    pub index: usize,
+    pub count: usize,
+    /// How many all the shards have together.
+    pub cases: usize,
+    /// A hash of those cases, and the flags that change them.
+    pub suite: String,
+}
+
+impl Shard {
+    pub const MOST: usize = 100_000;
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +98,17 @@ pub struct CaseResult {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     pub seconds: f64,
+    /// What its model calls, each as `operator:dtype`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub operators: Vec<String>,
+    /// Of a pass whose results are not eager's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<Accuracy>,
+    /// Of a failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Box<Evidence>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -141,6 +173,15 @@ impl Outcome {
 }
 
 impl CaseResult {
+    /// The part of its id that names its file.
+    pub(crate) fn family(&self) -> &str {
+        self.id.split("::").next().unwrap_or_default()
+    }
+
+    pub(crate) fn calls(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.operators.iter().filter_map(|call| call.rsplit_once(':'))
+    }
+
     /// Its notes, after any fallback.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         self.fallback.iter().map(|what| format!("fallback: {what}")).chain(self.notes.iter().cloned())
@@ -174,6 +215,39 @@ impl Results {
             } += 1;
         }
         tally
+    }
+
+    /// The error names the file and the cause.
+    pub fn read(path: &Path) -> Result<Results, String> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        let refused = |why: &dyn fmt::Display| format!("{} holds no results: {why}", path.display());
+        let text = text.trim_start_matches('\u{feff}');
+        let Header { version } = serde_json::from_str(text).map_err(|error| refused(&error))?;
+        if version != FORMAT_VERSION {
+            return Err(format!(
+                "{} has version {version} of the format, and this reads {FORMAT_VERSION}",
+                path.display()
+            ));
+        }
+        let results: Results = serde_json::from_str(text).map_err(|error| refused(&error))?;
+        results.inconsistency().map_or(Ok(results), |why| Err(refused(&why)))
+    }
+
+    fn inconsistency(&self) -> Option<String> {
+        let mut seen = HashSet::new();
+        let of_a_case = self.cases.iter().find_map(|case| {
+            let is_sound = seen.insert((&case.device, &case.id))
+                && self.devices.iter().any(|device| device.name == case.device)
+                && (0.0..1e12).contains(&case.seconds);
+            (!is_sound).then(|| format!("`{}` is repeated, or has an unknown device or an impossible time", case.id))
+        });
+        let shard =
+            self.shard.as_ref().filter(|shard| !(1..=shard.count).contains(&shard.index) || shard.count > Shard::MOST);
+        of_a_case.or(shard.map(|Shard { index, count, .. }| format!("there is no shard {index}/{count}")))
     }
 
     pub fn write_json(&self, path: &Path) -> Result<(), ReportError> {

@@ -5,6 +5,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use tensorcert_program::Fault;
 
@@ -17,6 +18,31 @@ impl Cache {
     /// Without a folder, nothing is kept.
     pub fn new(folder: Option<PathBuf>) -> Cache {
         Cache { folder }
+    }
+
+    /// Removes the entries that have gone unused the longest, until the rest fit. It looks only if one has been added `since`.
+    pub fn trim(&self, limit: u64, since: SystemTime) {
+        // File systems keep coarser time than the clock.
+        let has_grown = |folder: &&PathBuf| {
+            folder
+                .metadata()
+                .and_then(|metadata| metadata.modified())
+                .is_ok_and(|time| time + Duration::from_secs(2) >= since)
+        };
+        let Some(Ok(entries)) = self.folder.as_ref().filter(has_grown).map(std::fs::read_dir) else { return };
+        let entry = |entry: std::fs::DirEntry| {
+            let metadata = entry.metadata().ok()?;
+            Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+        };
+        let mut entries: Vec<_> = entries.flatten().filter_map(entry).collect();
+        entries.sort_unstable();
+        let mut bytes = 0;
+        for (_, length, path) in entries.into_iter().rev() {
+            bytes += length;
+            if bytes > limit {
+                let _ = std::fs::remove_file(path);
+            }
+        }
     }
 
     pub(crate) fn get_or_make(
@@ -35,6 +61,7 @@ impl Cache {
         if let Some((stored, content)) = std::fs::read(&path).unwrap_or_default().split_first_chunk()
             && *stored == seal(content)
         {
+            let _ = std::fs::File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
             return Ok(content.to_vec());
         }
         let content = make()?;

@@ -15,9 +15,6 @@ mod variation;
 
 pub use recording::Recording;
 
-/// The version that tch insists on.
-pub const TORCH_VERSION: &str = "2.15.0";
-
 /// Call once, first. One thread keeps the order of eager's sums the same on every machine.
 pub fn start() {
     tch::set_num_threads(1);

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tensorcert_compiler::{Cache, Compiled, Npu, Target, use_cuda_toolkit, use_onnx_runtime};
 use tensorcert_program::{ConstantSet, Fault, FaultKind, HostTensor, Mode, Program, RunInputs, RunOutputs};
 
 use super::{Backend, BackendError, CompiledModel, Description, Device, Listings, Opener, Settings};
+use crate::installation::{named_by, project_root};
 
 /// The built-in compiler's native code.
 pub const CPU: Device = builtin("cpu", Target::Cpu);
@@ -43,8 +44,7 @@ struct Builtin {
 
 /// Each is where its variable says, or else where `ci/setup` installed it.
 pub(crate) fn use_installed_tools() {
-    let named = |variable| std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
-    let installed = |name| Path::new(env!("CARGO_MANIFEST_DIR")).join("../.deps").join(name);
+    let (named, installed) = (named_by, |name| project_root().join(".deps").join(name));
     let tool = |variable, name| named(variable).unwrap_or_else(|| installed(name));
     use_cuda_toolkit(tool("TENSORCERT_CUDA_HOME", "cuda"), tool("TENSORCERT_CUTLASS", "cutlass"));
     // Away from its checkout, the binary leaves the search to the system's loader.

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::process::Command;
 use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -14,7 +13,8 @@ use super::{
     Argument, Backend, BackendError, Buffer, CompiledModel, ConstantSet, Description, HostTensor, Program, RunInputs,
     RunOutputs, Settings, TensorRef,
 };
-use crate::reference::{self, Reply, Request};
+use crate::installation::reference_command;
+use crate::reference::{Reply, Request};
 use crate::worker::{Budget, Worker};
 
 /// What follows `reference:` in a device's name.
@@ -43,7 +43,7 @@ struct Model {
 }
 
 pub(super) fn open(variation: Variation, settings: &Settings) -> Result<Box<dyn Backend>, BackendError> {
-    let worker = Worker::start(Command::new(reference::executable()));
+    let worker = reference_command().and_then(Worker::start);
     let worker = worker.map_err(|error| BackendError::Failed(format!("cannot start the reference worker: {error}")))?;
     let memory_limit = settings.memory_limit.unwrap_or(usize::MAX);
     Ok(Box::new(Varied { worker: Rc::new(RefCell::new(worker)), variation, memory_limit }))
@@ -82,7 +82,8 @@ impl CompiledModel for Model {
             }
         }
         let Varied { worker, variation, memory_limit } = self.backend.clone();
-        let request = Request::Evaluate { program: Box::new(self.program.clone()), inputs, memory_limit, variation };
+        let request =
+            Request::Evaluate { program: Box::new(self.program.clone()), inputs, memory_limit, variation, key: None };
         // The supervisor keeps the time.
         let mut budget = Budget { remaining: Duration::MAX, interrupted: &AtomicBool::new(false) };
         let reply = worker.borrow_mut().ask::<Result<Reply, Fault>>(&request, &mut budget);

@@ -1,32 +1,106 @@
 //! The reference worker. `tensorcert` starts it; it is not for people to run.
 
+use std::collections::HashMap;
 use std::process::ExitCode;
 
-use tensorcert::reference::{Evaluation, Freedom, Reply, Request, serve};
-use tensorcert_eager::{Recording, TORCH_VERSION};
-use tensorcert_program::Fault;
+use tensorcert::reference::{Evaluation, Freedom, Key, Reply, Request, TORCH_VERSION, serve};
+use tensorcert_eager::Recording;
+use tensorcert_program::{Fault, HostTensor, Relaxations};
+
+/// The most that is kept of one case's replays, for its other devices.
+const KEPT_BYTES: usize = 256 << 20;
+
+type Noise = (Option<(u64, bool)>, Relaxations);
+
+struct Evaluated {
+    recording: Recording,
+    /// Only if other devices will ask for it.
+    shared: Option<Evaluation>,
+    /// Those that follow eager's own choices.
+    replays: Vec<(Noise, Vec<HostTensor>)>,
+    follows_a_device: bool,
+}
+
+/// The evaluations of the case in hand.
+#[derive(Default)]
+struct Session {
+    evaluated: HashMap<Option<Key>, Result<Evaluated, Fault>>,
+    last: Option<Key>,
+    kept_bytes: usize,
+}
+
+fn evaluation(recording: &Recording, results: Vec<HostTensor>) -> Evaluation {
+    let freedom = match () {
+        () if recording.draws() => Freedom::Draws,
+        () if recording.has_free_choices() => Freedom::Ties,
+        () => Freedom::None,
+    };
+    let (mutated, mask_calls) = (recording.mutated.clone(), recording.mask_calls.clone());
+    Evaluation { results, mutated, mask_calls, freedom, notes: recording.findings.iter().cloned().collect() }
+}
+
+impl Session {
+    fn last(&mut self) -> Result<&mut Evaluated, Fault> {
+        let last = self.evaluated.get_mut(&self.last).ok_or_else(|| Fault::internal("nothing has been evaluated"))?;
+        last.as_mut().map_err(|fault| fault.clone())
+    }
+
+    fn answer(&mut self, request: Request) -> Result<Reply, Fault> {
+        match request {
+            Request::Describe => Ok(Reply::Version(TORCH_VERSION.to_owned())),
+            Request::Evaluate { program, inputs, memory_limit, variation, key } => {
+                let case = |key: &Option<Key>| key.as_ref().map(|key| key.case);
+                if key.is_none() || case(&key) != case(&self.last) {
+                    *self = Session::default();
+                }
+                let mut reply = None;
+                let evaluated =
+                    Recording::new(*program, inputs, memory_limit, variation).map(|(recording, results)| {
+                        let evaluation = reply.insert(evaluation(&recording, results));
+                        let shared = key.is_some().then(|| evaluation.clone());
+                        Evaluated { recording, shared, replays: Vec::new(), follows_a_device: false }
+                    });
+                self.evaluated.insert(key.clone(), evaluated);
+                self.last = key;
+                self.last().map(|_| reply.map_or(Reply::Done, Reply::Evaluated))
+            }
+            Request::Recall(key) if self.evaluated.contains_key(&Some(key.clone())) => {
+                self.last = Some(key);
+                let last = self.last()?;
+                let evaluation = last.shared.clone().expect("it has a key");
+                if std::mem::take(&mut last.follows_a_device) {
+                    let own = &evaluation.results[evaluation.results.len() - evaluation.mask_calls.len()..];
+                    last.recording.select_by(own.to_vec())?;
+                }
+                Ok(Reply::Evaluated(evaluation))
+            }
+            Request::Recall(_) => Ok(Reply::Done),
+            Request::Replay(noise, relaxations) => self.replay((noise, relaxations)).map(Reply::Replayed),
+            Request::SelectBy(masks) => {
+                let last = self.last()?;
+                last.follows_a_device = true;
+                last.recording.select_by(masks).map(|()| Reply::Done)
+            }
+        }
+    }
+
+    fn replay(&mut self, noise: Noise) -> Result<Vec<HostTensor>, Fault> {
+        let has_room = self.kept_bytes < KEPT_BYTES;
+        let last = self.last()?;
+        if let Some((_, results)) = last.replays.iter().find(|(kept, _)| *kept == noise && !last.follows_a_device) {
+            return Ok(results.clone());
+        }
+        let results = last.recording.replay(noise.0, noise.1)?;
+        if has_room && last.shared.is_some() && !last.follows_a_device {
+            last.replays.push((noise, results.clone()));
+            self.kept_bytes += results.iter().map(|result| result.data.len()).sum::<usize>();
+        }
+        Ok(results)
+    }
+}
 
 fn main() -> ExitCode {
     tensorcert_eager::start();
-    let mut last: Option<Recording> = None;
-    serve(move |request| match (request, &mut last) {
-        (Request::Describe, _) => Ok(Reply::Version(TORCH_VERSION.to_owned())),
-        (Request::Evaluate { program, inputs, memory_limit, variation }, last) => {
-            let (recording, results) = Recording::new(*program, inputs, memory_limit, variation)?;
-            let freedom = match () {
-                () if recording.draws() => Freedom::Draws,
-                () if recording.has_free_choices() => Freedom::Ties,
-                () => Freedom::None,
-            };
-            let Recording { mutated, mask_calls, findings, .. } = last.insert(recording);
-            let (mutated, mask_calls, notes) =
-                (mutated.clone(), mask_calls.clone(), findings.iter().cloned().collect());
-            Ok(Reply::Evaluated(Evaluation { results, mutated, mask_calls, freedom, notes }))
-        }
-        (Request::Replay(noise, relaxations), Some(recording)) => {
-            recording.replay(noise, relaxations).map(Reply::Replayed)
-        }
-        (Request::SelectBy(masks), Some(recording)) => recording.select_by(masks).map(|()| Reply::Done),
-        (_, None) => Err(Fault::internal("nothing has been evaluated")),
-    })
+    let mut session = Session::default();
+    serve(move |request| session.answer(request))
 }

@@ -12,6 +12,7 @@ mod operators;
 mod options;
 mod overloads;
 mod reader;
+mod shard;
 mod steps;
 mod substitution;
 mod suite;
@@ -24,7 +25,7 @@ pub(crate) use data::cotangent_pattern;
 pub(crate) use expect::Expect;
 pub(crate) use file::{CaseRef, enclosing_suite};
 pub(crate) use options::Override;
-pub(crate) use overloads::{CORE_ATEN, overloads};
+pub(crate) use overloads::{CORE_ATEN, family, operators_by_dtype, overloads};
 pub(crate) use steps::{Run, Step};
 pub(crate) use suite::{Selection, Suite, yaml_files_in};
 pub(crate) use tensor::TensorSpec;
@@ -100,6 +101,10 @@ impl Case {
         let tensors = || self.input_tensors().chain(self.constants.iter().map(|(_, spec)| spec));
         let in_run = |dims: &Vec<usize>| tensors().fold(0_u128, |sum, spec| sum.saturating_add(spec.bytes(dims)));
         self.runs.iter().map(in_run).max().unwrap_or(0)
+    }
+
+    fn constant_bytes(&self) -> u128 {
+        self.constants.iter().fold(0, |sum, (_, spec)| sum.saturating_add(spec.bytes(&[])))
     }
 
     /// What a backend compiles. This makes the constants' data.

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::panic::catch_unwind;
 
 use tensorcert_compiler::{Operand, Produced};
-use tensorcert_program::DType;
+use tensorcert_program::{Buffer, DType, HostTensor, canonical_operator_name};
 
-use super::CaseRef;
+use super::suite::TRACED_BYTES;
+use super::{CaseRef, TensorSpec};
 use crate::backend::trace;
 
 /// The overloads that PyTorch 2.15 tags as core, one a line.
@@ -15,7 +16,11 @@ pub(crate) const CORE_ATEN: &str = include_str!("core-aten.txt");
 /// Each with the dtype of its first operand that holds values, or else of its result. A case that must be refused has none.
 pub(crate) fn overloads(found: &CaseRef) -> BTreeSet<(String, DType)> {
     let case = found.read();
-    let traced = catch_unwind(|| trace(&case.program(0)).ok()).ok().flatten();
+    let traced = catch_unwind(|| {
+        trace(&case.program_with(case.constants.iter().map(|(name, spec)| stand_in(name, spec)).collect())).ok()
+    })
+    .ok()
+    .flatten();
     let trace = traced.filter(|_| case.expect.error.is_none()).unwrap_or_default();
     let mut dtypes = Vec::new();
     trace
@@ -30,6 +35,32 @@ pub(crate) fn overloads(found: &CaseRef) -> BTreeSet<(String, DType)> {
         Some((call.op.clone(), operands.filter_map(|value| dtypes[value]).chain(results).next()?))
     });
     calls.collect()
+}
+
+/// `mul` for `aten.mul_.Tensor`, and `npu.npu_silu` for a vendor's.
+pub(crate) fn family(overload: &str) -> &str {
+    if overload.starts_with("aten.") {
+        canonical_operator_name(overload)
+    } else {
+        overload.rsplit_once('.').map_or(overload, |(name, _)| name)
+    }
+}
+
+/// As the reports name them: `mul:float32`. A case whose constants are huge has none.
+pub(crate) fn operators_by_dtype(found: &CaseRef) -> Vec<String> {
+    let called = if found.read().constant_bytes() <= TRACED_BYTES * 4 { overloads(found) } else { BTreeSet::new() };
+    let named: BTreeSet<String> =
+        called.iter().map(|(overload, dtype)| format!("{}:{dtype}", family(overload))).collect();
+    named.into_iter().collect()
+}
+
+/// Only a small constant's values can decide which calls there are, and drawing a large one takes time.
+fn stand_in(name: &str, spec: &TensorSpec) -> HostTensor {
+    let sizes = spec.sizes(&[]);
+    match sizes.iter().product::<usize>() {
+        ..=4096 => spec.generate(name, 0, &[]),
+        count => HostTensor { dtype: spec.dtype(), sizes, data: Buffer(vec![0; count * spec.dtype().bytes()]) },
+    }
 }
 
 /// Adds an entry for each value, in the order of their numbers.

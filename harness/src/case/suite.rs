@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use tensorcert_program::{Model, Operator, canonical_operator_name};
-use tensorcert_reports::FileError;
+use tensorcert_reports::{FileError, Shard};
 
 use super::operators::SHIPPED;
+use super::shard::Part;
 use super::{CaseRef, file};
 use crate::bundle::Bundle;
 use crate::yaml::{Position, Problem};
 
 /// Past this, `--op` goes by the model's text and does not make the case's constants.
-const TRACED_BYTES: u128 = 1 << 26;
+pub(super) const TRACED_BYTES: u128 = 1 << 26;
 
 /// Repeats of one flag select any of them; different flags narrow.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -34,6 +35,9 @@ pub(crate) struct Selection {
     /// Select the cases whose model calls this ATen or declared operator, in any spelling
     #[arg(long = "op", value_name = "NAME", value_parser = operator_name)]
     pub operators: Vec<String>,
+    /// Of the selected cases, keep part I of N, counted from 1
+    #[arg(long, value_name = "I/N", value_parser = Part::parse)]
+    pub shard: Option<Part>,
 }
 
 fn operator_name(text: &str) -> Result<String, String> {
@@ -67,6 +71,7 @@ impl Selection {
         [&self.filters, &self.ids, &self.tags, &self.skipped_tags, &self.operators]
             .iter()
             .all(|wanted| wanted.is_empty())
+            && self.shard.is_none()
     }
 
     fn includes(&self, case: &CaseRef) -> bool {
@@ -104,6 +109,7 @@ pub(super) fn operators(found: &CaseRef) -> BTreeSet<&'static str> {
 pub(crate) struct Suite {
     pub cases: Vec<CaseRef>,
     pub errors: Vec<FileError>,
+    pub shard: Option<Shard>,
 }
 
 fn file_error(path: &Path, Problem { at, message }: Problem) -> FileError {
@@ -122,6 +128,7 @@ impl Suite {
             }
         }
         suite.refuse_repeated_ids();
+        selection.shard.into_iter().for_each(|part| suite.keep_shard(part));
         suite
     }
 

@@ -6,11 +6,12 @@ use std::process::ExitCode;
 
 use tensorcert_reports::{CaseResult, Certificate, Outcome, SigningKey, check_writable, generate_keys};
 
-use super::options::{RunOptions, stock_suite};
+use super::options::RunOptions;
 use super::run::Run;
 use super::{complain, load, print, require_usable};
 use crate::backend::Device;
 use crate::case::{Selection, Suite};
+use crate::installation::stock_suite;
 use crate::pattern::Pattern;
 use crate::profile::Profile;
 
@@ -129,7 +130,7 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
     }
     // Where the vendor keeps its files is not the customer's business.
     for case in &mut results.cases {
-        (case.path, case.rerun) = (String::new(), None);
+        (case.path, case.rerun, case.operators) = (String::new(), None, Vec::new());
     }
     let count = waived.len();
     Certificate::new(info, results, waived, options.challenge_seed.is_some()).write(&options.output, &key)?;

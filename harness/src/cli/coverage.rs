@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use rayon::prelude::*;
-use tensorcert_program::{DType, canonical_operator_name};
+use tensorcert_program::DType;
 use tensorcert_reports::{Outcome, Results};
 
 use super::options::{Paths, RunOptions};
 use super::run::Run;
 use super::{load, print, require_usable};
 use crate::backend::Device;
-use crate::case::{CORE_ATEN, overloads};
+use crate::case::{CORE_ATEN, family, overloads};
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -45,18 +45,12 @@ impl Cell {
     }
 }
 
-fn read_results(path: &Path) -> Result<Results, String> {
-    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|error| format!("{} holds no results: {error}", path.display()))
-}
-
 pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, String> {
     let suite = load(&options.paths.or_stock()?, &options.run.selection);
     require_usable(&suite)?;
     let calls: Calls = suite.cases.par_iter().map(|case| (case.id.clone(), overloads(case))).collect();
     let results = match &options.results {
-        Some(path) => read_results(path)?,
+        Some(path) => Results::read(path)?,
         None => {
             let (config, jobs) = (options.run.config(devices, &suite)?, options.run.limits.jobs());
             let run = Run::start(suite, config, &options.run, Path::new("reports/out"), jobs)?;
@@ -94,13 +88,4 @@ fn show(device: &str, results: &Results, calls: &Calls) {
     let (core, missing) =
         (CORE_ATEN.lines().count(), CORE_ATEN.lines().filter(|name| !passing.contains(&*format!("aten.{name}"))));
     print(&format!("{} of Core ATen's {core} overloads have a case that passes", core - missing.count()));
-}
-
-/// `mul` for `aten.mul_.Tensor`, and `npu.npu_silu` for a vendor's.
-fn family(overload: &str) -> &str {
-    if overload.starts_with("aten.") {
-        canonical_operator_name(overload)
-    } else {
-        overload.rsplit_once('.').map_or(overload, |(name, _)| name)
-    }
 }

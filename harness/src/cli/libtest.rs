@@ -8,11 +8,12 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use tensorcert_reports::Status;
 
-use super::options::{Paths, RunOptions, project_root};
+use super::options::{Paths, RunOptions};
 use super::run::Run;
 use super::{as_worker, finish, load, printable, require_usable};
 use crate::backend::Device;
 use crate::case::Suite;
+use crate::installation::project_root;
 
 #[derive(Parser)]
 #[command(about = "Cases as a libtest harness")]
@@ -54,6 +55,9 @@ fn test_each_case(
     devices: &[Device],
 ) -> Result<ExitCode, String> {
     let mut suite = load(paths, &options.selection);
+    if suite.shard.is_some() && (libtest.filter.is_some() || !libtest.skip.is_empty()) {
+        return Err("--shard cannot split what libtest's filters select: use --filter".to_owned());
+    }
     suite.cases.retain(|case| !libtest.is_filtered_out(&Trial::test(&case.id, || Ok(()))));
     let config = options.config(devices, &suite)?;
     // With one device, a test's name is just the case's id.

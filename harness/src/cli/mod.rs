@@ -5,21 +5,25 @@ mod compile;
 mod coverage;
 mod devices;
 mod explain;
+mod init;
+mod ledger;
 mod libtest;
 mod mutate;
 mod named;
 mod options;
+mod outputs;
 mod plugin;
 mod progress;
 mod record;
 mod run;
+mod stored;
 mod verify;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 pub use libtest::{test_cases, test_main};
 use options::{Paths, RunOptions};
 
@@ -28,6 +32,7 @@ use crate::case::{Selection, Suite};
 
 /// A bad case file or argument, a missing device, or nothing to run.
 const UNUSABLE: u8 = 2;
+const SCHEMA: &str = include_str!("../../../docs/case.schema.json");
 
 /// A cross-device conformance harness for tensor compilers
 #[derive(Parser)]
@@ -58,6 +63,14 @@ enum Command {
         #[command(flatten)]
         paths: Paths,
     },
+    /// Join the results of shards and devices
+    Merge(stored::MergeOptions),
+    /// List what has changed between two runs, and exit 1 on a regression
+    Diff(stored::DiffOptions),
+    /// Make a run's results into a page for browsers
+    Report(stored::ReportOptions),
+    /// Start a suite of your own, with an example, the schema and a nightly pipeline
+    Init(init::Options),
     /// Print each stage of compiling one case, down to the source
     Explain(named::Named),
     /// Compile one case into a package
@@ -92,6 +105,8 @@ enum Command {
     Devices,
     /// Print the JSON Schema of case files, for editors
     Schema,
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// The `tensorcert` command, with `devices` beside the built-in ones.
@@ -101,6 +116,16 @@ pub fn main(devices: &[Device]) -> ExitCode {
             Command::Run { paths, options } => paths.or_stock().and_then(|paths| run::run(&paths, &options, devices)),
             Command::List { paths, selection } => paths.or_stock().and_then(|paths| list(&paths, &selection)),
             Command::Check { paths } => paths.or_stock().and_then(|paths| check(&paths)),
+            Command::Merge(options) => stored::merge(options),
+            Command::Diff(options) => stored::diff(options),
+            Command::Report(options) => stored::report(options),
+            Command::Init(options) => init::run(options),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "tensorcert", &mut script);
+                print(String::from_utf8_lossy(&script).trim_end());
+                Ok(ExitCode::SUCCESS)
+            }
             Command::Explain(options) => explain::run(&options, devices),
             Command::Compile(options) => compile::run(&options, devices),
             Command::Record(options) => record::run(options),
@@ -113,7 +138,7 @@ pub fn main(devices: &[Device]) -> ExitCode {
             Command::Plugin(command) => plugin::run(command),
             Command::Devices => Ok(devices::list(devices)),
             Command::Schema => {
-                print(include_str!("../../../docs/case.schema.json").trim_end());
+                print(SCHEMA.trim_end());
                 Ok(ExitCode::SUCCESS)
             }
         })
@@ -160,7 +185,8 @@ fn load(paths: &[PathBuf], selection: &Selection) -> Suite {
 
 /// Why a suite makes for exit status 2.
 fn require_usable(suite: &Suite) -> Result<(), String> {
-    match (suite.errors.len(), suite.cases.len()) {
+    // With more shards than cases, some have none.
+    match (suite.errors.len(), suite.shard.as_ref().map_or(suite.cases.len(), |shard| shard.cases)) {
         (0, 0) => Err("no case is selected".to_owned()),
         (0, _) => Ok(()),
         (1, _) => Err("the case files have 1 error".to_owned()),

@@ -1,26 +1,19 @@
 //! The flags that both entry points take.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
+use super::outputs::OutputOptions;
 use crate::backend::{Device, Settings, find_device};
 use crate::case::{Override, Selection, Suite};
 use crate::engine::{Config, ToleranceMode, quoted};
 use crate::expectations::Search;
+use crate::installation::{named_by, stock_suite};
+use crate::reference::TORCH_VERSION;
 
 pub(super) const DEFAULT_MEMORY_LIMIT: &str = "4GiB";
 const DEFAULT_TIMEOUT: &str = "300";
-
-/// The checkout that this was built from.
-pub(super) fn project_root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("a package within the workspace")
-}
-
-pub(super) fn stock_suite() -> PathBuf {
-    let is_at_the_root = std::env::current_dir().is_ok_and(|folder| folder == project_root());
-    if is_at_the_root { "cases".into() } else { project_root().join("cases") }
-}
 
 #[derive(clap::Args)]
 pub(super) struct Paths {
@@ -72,6 +65,15 @@ pub(super) struct RunOptions {
     /// Start no more cases once one has failed
     #[arg(long)]
     fail_fast: bool,
+    /// Start no more cases once so many have failed
+    #[arg(long, value_name = "N", conflicts_with = "fail_fast")]
+    max_failures: Option<NonZeroUsize>,
+    /// Keep the results in the journal, and run only what is missing
+    #[arg(long, conflicts_with = "bless")]
+    pub resume: bool,
+    /// Where results go as they arrive [default: beside the JSON, or else the JUnit]
+    #[arg(long, value_name = "FILE")]
+    pub journal: Option<PathBuf>,
     /// Run a failed case again up to so many times; one that then passes is flaky
     #[arg(long, value_name = "N", default_value_t = 0)]
     retries: usize,
@@ -87,6 +89,9 @@ pub(super) struct RunOptions {
     /// Neither read nor write the cache of compiled kernels
     #[arg(long)]
     no_cache: bool,
+    /// How large that cache may grow
+    #[arg(long, value_name = "SIZE", env = "TENSORCERT_CACHE_LIMIT", default_value = "2GiB", value_parser = bytes)]
+    pub cache_limit: usize,
     /// Fail where a simulator would stand in for a device
     #[arg(long)]
     require_hardware: bool,
@@ -99,12 +104,8 @@ pub(super) struct RunOptions {
     /// How results are judged
     #[arg(long, value_enum, default_value_t = ToleranceMode::Derived)]
     tolerance: ToleranceMode,
-    /// Where to write JUnit [default: reports/out/junit.xml]
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
-    /// Where to write JSON [default without --junit: reports/out/results.json]
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    pub outputs: OutputOptions,
 }
 
 pub(super) fn seconds(text: &str) -> Result<Duration, String> {
@@ -130,9 +131,8 @@ pub(super) fn bytes(text: &str) -> Result<usize, String> {
 
 /// Below the folder that `ci/setup` uses.
 pub(super) fn kernel_cache() -> Option<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let user_cache = || variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    Some(variable("TENSORCERT_CACHE_DIR").or_else(|| Some(user_cache()?.join("tensorcert")))?.join("kernels"))
+    let user_cache = || named_by("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    Some(named_by("TENSORCERT_CACHE_DIR").or_else(|| Some(user_cache()?.join("tensorcert")))?.join("kernels"))
 }
 
 impl Limits {
@@ -145,7 +145,7 @@ impl Limits {
             timeout: self.timeout,
             memory_limit: self.memory_limit,
             tolerance: ToleranceMode::Derived,
-            fail_fast: false,
+            max_failures: None,
             retries: 0,
             overrides: Vec::new(),
             recorded_by: None,
@@ -181,11 +181,11 @@ impl RunOptions {
             },
             seed,
             tolerance: self.tolerance,
-            fail_fast: self.fail_fast,
+            max_failures: self.max_failures.map(NonZeroUsize::get).or(self.fail_fast.then_some(1)),
             retries: self.retries,
             overrides: self.overrides.clone(),
             recorded_by: is_all_recorded
-                .then(|| first.map_or("not used".to_owned(), |manifest| manifest.torch.clone())),
+                .then(|| first.map_or(TORCH_VERSION.to_owned(), |manifest| manifest.torch.clone())),
             verdict_flags: self.verdict_flags(),
             ..self.limits.config()
         })
@@ -230,6 +230,7 @@ impl RunOptions {
             (!self.overrides.is_empty(), "--compile: it would edit the cases"),
             (self.bless, "--bless: it would edit the cases"),
             (self.compile_only, "--compile-only: the cases must run"),
+            (self.resume, "--resume: a journal is not signed"),
             (self.retries > 0, "--retries: a flake is not a pass"),
             (
                 !self.expectations.is_empty() || self.update_expectations,
@@ -245,11 +246,5 @@ impl RunOptions {
         }
         let limits = Limits { seed, ..self.limits.clone() };
         Ok(RunOptions { limits, tolerance, require_hardware: true, no_expectations: true, ..self.clone() })
-    }
-
-    /// Where JUnit goes, and JSON if anywhere. The defaults lie in `folder`.
-    pub(super) fn report_paths(&self, folder: &Path) -> (PathBuf, Option<PathBuf>) {
-        let json = self.json.clone().or_else(|| self.junit.is_none().then(|| folder.join("results.json")));
-        (self.junit.clone().unwrap_or_else(|| folder.join("junit.xml")), json)
     }
 }

@@ -2,30 +2,38 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
-use tensorcert_reports::{CaseResult, Results, Tally, check_writable};
+use tensorcert_compiler::Cache;
+use tensorcert_reports::{CaseResult, Results, Shard, Tally};
 
-use super::options::RunOptions;
+use super::ledger::{Ledger, build_hash};
+use super::options::{RunOptions, kernel_cache};
+use super::outputs::{Outputs, is_same_file};
 use super::progress::Progress;
 use super::{load, print, require_usable};
 use crate::backend::Device;
 use crate::case::Suite;
 use crate::engine::{Blessing, Config, Engine};
 use crate::expectations::Expectations;
+use crate::journal::Header;
 
-/// Each case of a suite on each device is one item.
+/// A long run trims the cache after every so many cases, and every run at its end.
+const CASES_BETWEEN_TRIMS: usize = 2000;
+
 pub(super) struct Run {
     suite: Suite,
     engine: Engine,
     blessing: Blessing,
     /// Of each device.
     expectations: Vec<Expectations>,
-    results: Vec<OnceLock<CaseResult>>,
-    junit: PathBuf,
-    json: Option<PathBuf>,
+    ledger: Ledger,
+    outputs: Outputs,
+    cache_limit: usize,
+    started: SystemTime,
 }
 
 impl Run {
@@ -37,73 +45,103 @@ impl Run {
         folder: &Path,
         jobs: usize,
     ) -> Result<Run, String> {
-        let (junit, json) = options.report_paths(folder);
-        let resolved = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        if json.as_ref().is_some_and(|json| resolved(json) == resolved(&junit)) {
-            return Err("--junit and --json name the same file".to_owned());
+        let (started, outputs) = (SystemTime::now(), options.outputs.open(folder)?);
+        let journal = options.journal.clone().unwrap_or_else(|| outputs.journal(folder));
+        if let Some((flag, _)) = outputs.files().find(|(_, path)| is_same_file(path, &journal)) {
+            return Err(format!("--journal and {flag} name the same file"));
         }
-        json.iter().chain([&junit]).try_for_each(|path| check_writable(path)).map_err(|error| error.to_string())?;
-        let interrupted = catch_interruptions()?;
-        let results = vec![OnceLock::new(); suite.cases.len() * config.devices.len()];
-        let engine = Engine::start(config, jobs.min(results.len()), interrupted)?;
+        let (interrupted, build) = (catch_interruptions()?, std::thread::spawn(build_hash));
+        let (seed, flags) = (config.seed.to_string(), config.verdict_flags.clone());
+        let engine = Engine::start(config, jobs.min(suite.cases.len()), interrupted)?;
         engine.notices().for_each(|notice| print(&format!("notice: {notice}")));
         let names: Vec<&str> = engine.devices().iter().map(|device| device.name).collect();
         let expectations = Expectations::find(&options.expectations(&suite), &names)?;
         if options.update_expectations {
             Expectations::require_own_files(&expectations)?;
         }
-        for (name, path) in names.iter().zip(&expectations).filter_map(|(name, own)| Some((name, own.in_force()?))) {
-            print(&format!("notice: the expectations of `{name}` are in {}", path.display()));
-        }
+        let files = || names.iter().zip(&expectations).filter_map(|(name, own)| Some((name, own.in_force()?)));
+        files()
+            .for_each(|(name, path)| print(&format!("notice: the expectations of `{name}` are in {}", path.display())));
         let blessing = if options.bless { Blessing::of(&engine, &mut suite.cases) } else { Blessing::default() };
         blessing.rewritten.iter().for_each(|line| print(line));
-        Ok(Run { suite, engine, blessing, expectations, results, junit, json })
+        let rules: Vec<u8> = files().flat_map(|(_, path)| std::fs::read(path).unwrap_or_default()).collect();
+        let header = Header::new([
+            ("cases", suite.hash().to_string()),
+            ("seed", seed),
+            ("build", build.join().unwrap_or_default()),
+            ("flags", flags),
+            ("devices or their versions", serde_json::to_string(&engine.device_infos()).expect("plain data")),
+            ("expectations", blake3::hash(&rules).to_string()),
+        ]);
+        let ledger = Ledger::open(&suite, &engine, &journal, &header, options.resume)?;
+        Ok(Run { suite, engine, blessing, expectations, ledger, outputs, cache_limit: options.cache_limit, started })
     }
 
-    pub(super) fn check(&self, item: usize) -> &CaseResult {
+    /// Checks a case on every device that it has no result for, and shows each new result.
+    fn check_case(&self, at: usize, show: impl Fn(&CaseResult)) {
+        let (case, mut row) = (&self.suite.cases[at], self.ledger.row(at));
+        let missing = (0..row.len()).filter(|&device| row[device].is_none());
+        let missing: Vec<_> = missing.map(|device| (device, self.expectations[device].rule_for(&case.id))).collect();
+        if missing.is_empty() {
+            return;
+        }
+        self.engine.check(case, &missing, |device, result| {
+            show(row[device].insert(self.ledger.admit(&self.engine, self.blessing.annotate(result))));
+        });
+        if (at + 1).is_multiple_of(CASES_BETWEEN_TRIMS) {
+            self.trim_cache();
+        }
+    }
+
+    fn trim_cache(&self) {
+        Cache::new(kernel_cache()).trim(self.cache_limit as u64, self.started);
+    }
+
+    /// Each case on each device is one item.
+    pub(super) fn check(&self, item: usize) -> CaseResult {
         let devices = self.engine.devices().len();
-        let case = &self.suite.cases[item / devices];
-        let rule = || self.expectations[item % devices].rule_for(&case.id);
-        self.results[item].get_or_init(|| self.blessing.annotate(self.engine.check(case, item % devices, rule())))
+        self.check_case(item / devices, |_| ());
+        self.ledger.row(item / devices)[item % devices].clone().expect("it has just been checked")
     }
 
-    /// Checks every item, on `jobs` threads.
+    fn missing(&self) -> usize {
+        (0..self.suite.cases.len()).map(|at| self.ledger.row(at).iter().filter(|result| result.is_none()).count()).sum()
+    }
+
+    /// Checks every case, on `jobs` threads.
     pub(super) fn check_all(&self, jobs: usize) {
-        let progress = Progress::new(self.results.len());
+        let progress = Progress::new(self.missing());
         self.for_each_result(jobs, |result| progress.show(result));
     }
 
     /// The same, with no line for any case.
     pub(super) fn check_all_quietly(&self, jobs: usize) {
-        let bar = indicatif::ProgressBar::new(self.results.len() as u64);
+        let bar = indicatif::ProgressBar::new(self.missing() as u64);
         self.for_each_result(jobs, |_| bar.inc(1));
         bar.finish_and_clear();
     }
 
     fn for_each_result(&self, jobs: usize, show: impl Fn(&CaseResult) + Sync) {
-        let next = AtomicUsize::new(0);
-        let items = || {
-            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-                .take_while(|&item| item < self.results.len())
-        };
+        let (next, count) = (AtomicUsize::new(0), self.suite.cases.len());
+        let cases = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&at| at < count);
         std::thread::scope(|scope| {
-            for _ in 0..jobs.min(self.results.len()) {
-                scope.spawn(|| items().for_each(|item| show(self.check(item))));
+            for _ in 0..jobs.min(count) {
+                scope.spawn(|| cases().for_each(|at| self.check_case(at, &show)));
             }
         });
     }
 
     /// Writes the reports.
     pub(super) fn report(&self) -> Result<Results, String> {
-        let results = self
-            .engine
-            .finish(self.results.iter().filter_map(OnceLock::get).cloned().collect(), self.suite.errors.clone());
-        // One that cannot be written must not cost the other.
-        let written =
-            [results.write_junit(&self.junit), self.json.as_ref().map_or(Ok(()), |path| results.write_json(path))];
-        written.into_iter().try_for_each(|written| written.map_err(|error| error.to_string()))?;
-        print(&format!("JUnit: {}", self.junit.display()));
-        Ok(results)
+        let results = self.engine.finish(self.ledger.take_all(), self.suite.errors.clone());
+        let shard = self
+            .suite
+            .shard
+            .clone()
+            .map(|shard| Shard { suite: shard.suite + &self.engine.changes_to_cases(), ..shard });
+        let results = Results { shard, ..results };
+        self.trim_cache();
+        self.outputs.write(&results).map(|()| results)
     }
 
     /// `has_whole_files` says that no case of a file that ran was left out.
@@ -116,8 +154,11 @@ impl Run {
 
     pub(super) fn exit_status(&self, tally: Tally) -> Result<ExitCode, String> {
         require_usable(&self.suite)?;
+        self.ledger.trouble.get().cloned().map_or(Ok(()), Err)?;
         match (tally.failed + tally.not_run, tally.passed) {
-            (0, 0) if !self.engine.only_compiles() => Err("every selected case was skipped".to_owned()),
+            (0, 0) if tally.skipped > 0 && !self.engine.only_compiles() => {
+                Err("every selected case was skipped".to_owned())
+            }
             (0, _) => Ok(ExitCode::SUCCESS),
             _ => Ok(ExitCode::FAILURE),
         }

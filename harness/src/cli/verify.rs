@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use tensorcert_reports::{Certificate, Demands, Unverified};
 
-use super::options::stock_suite;
 use super::{complain, print};
+use crate::installation::stock_suite;
 use crate::profile::Profile;
 
 #[derive(clap::Args)]

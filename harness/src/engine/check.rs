@@ -1,7 +1,7 @@
 //! Takes one case through the reference, a device and the verdict, step by step.
 
 use tensorcert_program::{DType, Fault, HostTensor, RunInputs, TensorRef};
-use tensorcert_reports::Outcome;
+use tensorcert_reports::{Accuracy, Evidence, Outcome};
 
 use super::facts::Facts;
 use super::link::{Link, Refusal};
@@ -13,7 +13,7 @@ use crate::backend::protocol::Request;
 use crate::backend::{Description, Listings, Placement};
 use crate::case::{Case, CaseRef, Requires, Run, Step, Tolerance};
 use crate::reference::{Evaluation, Freedom};
-use crate::verdict::{Bound, Placed, Signal, Trial, Unusable, Verdict, judge, observe};
+use crate::verdict::{Bound, Mismatch, Placed, Signal, Trial, Unusable, Verdict, judge, observe, worse};
 
 const CHOICE: &str = "the model's choice";
 
@@ -23,6 +23,9 @@ pub(super) struct Remarks {
     pub notes: Vec<String>,
     /// `None` unless the case reached the device.
     pub placement: Option<Placement>,
+    /// The worst of its runs.
+    pub accuracy: Option<Accuracy>,
+    pub evidence: Option<Box<Evidence>>,
 }
 
 /// Gives the facts of a case whose numbers are right.
@@ -31,7 +34,7 @@ pub(super) fn run(
     workers: &mut Workers,
     found: &CaseRef,
     device: usize,
-    Remarks { notes, placement }: &mut Remarks,
+    Remarks { notes, placement, accuracy, evidence }: &mut Remarks,
 ) -> Result<Facts, Stop> {
     let (config, case) = (&engine.config, &found.read().with(&engine.config.overrides));
     require(&case.requires, config.devices[device].name, &engine.descriptions[device])?;
@@ -73,6 +76,8 @@ pub(super) fn run(
         memory_limit: config.memory_limit,
         bound,
         notes,
+        accuracy,
+        evidence,
         unmet: None,
         signal: Signal::default(),
     };
@@ -127,6 +132,8 @@ struct Check<'a> {
     memory_limit: usize,
     bound: Bound,
     notes: &'a mut Vec<String>,
+    accuracy: &'a mut Option<Accuracy>,
+    evidence: &'a mut Option<Box<Evidence>>,
     /// The first expectation that did not hold.
     unmet: Option<String>,
     signal: Signal,
@@ -180,14 +187,18 @@ impl Check<'_> {
         let labels = self.labels(&eager);
         let trial = Trial { labels: &labels, got: &got, eager: &eager.results, bound: self.bound, eager_applies: true };
         let verdict = match judge(&trial, &mut *self.oracle)? {
-            Verdict::Mismatch { has_open_masks, message } if has_open_masks || eager.freedom != Freedom::None => {
-                self.judge_by_own_masks(&trial, &for_device, &eager, message)?
+            Verdict::Mismatch(first) if first.has_open_masks || eager.freedom != Freedom::None => {
+                self.judge_by_own_masks(&trial, &for_device, &eager, first)?
             }
             verdict => verdict,
         };
         match verdict {
-            Verdict::Mismatch { message, .. } => return Err(Stop(Outcome::Mismatch, message)),
-            Verdict::Pass(warning) => {
+            Verdict::Mismatch(Mismatch { message, evidence, .. }) => {
+                *self.evidence = evidence;
+                return Err(Stop(Outcome::Mismatch, message));
+            }
+            Verdict::Pass { warning, accuracy } => {
+                *self.accuracy = self.accuracy.iter().copied().chain(accuracy).reduce(worse);
                 for note in warning.filter(|_| self.case.relies_on_the_radius()).into_iter().chain(eager.notes.clone())
                 {
                     self.notes.extend((!self.notes.contains(&note)).then_some(note));
@@ -255,15 +266,17 @@ impl Check<'_> {
         first: &Trial,
         inputs: &RunInputs,
         eager: &Evaluation,
-        message: String,
+        mismatch: Mismatch,
     ) -> Result<Verdict, Stop> {
+        let message = mismatch.message.clone();
+        let stands = |message| Verdict::Mismatch(Mismatch { message, ..mismatch });
         self.timeline.program.probes = eager.mask_calls.clone();
         let probed = self.results(inputs, eager);
         self.timeline.program.probes.clear();
         // A mismatch must not turn into a skip.
         if let Err(Stop(Outcome::Skipped, why)) = probed {
             let message = format!("{message}\nrounding may have tipped a mask, but asking for the masks is {why}");
-            return Ok(Verdict::Mismatch { message, has_open_masks: false });
+            return Ok(stands(message));
         }
         let mut probed = probed?;
         let masks = probed.split_off(eager.visible());
@@ -272,15 +285,14 @@ impl Check<'_> {
         let is_eagers = masks == eager.results[eager.visible()..] && eager.freedom != Freedom::Draws;
         if let Err(why) = if is_eagers { Err(None) } else { self.oracle.select_by(masks.clone())? } {
             let message = why.map_or(message, |why| format!("the device made a choice that PyTorch rules out: {why}"));
-            return Ok(Verdict::Mismatch { message, has_open_masks: false });
+            return Ok(stands(message));
         }
         // Random numbers belong to the run that drew them.
         let got = [if eager.freedom == Freedom::Draws { &probed } else { first.got }, &masks].concat();
         Ok(match judge(&Trial { got: &got, eager_applies: false, ..*first }, &mut *self.oracle)? {
-            Verdict::Mismatch { message: second, has_open_masks } if second.starts_with(CHOICE) => Verdict::Mismatch {
-                message: format!("{message}\nno tie explains the device's indices"),
-                has_open_masks,
-            },
+            Verdict::Mismatch(second) if second.message.starts_with(CHOICE) => {
+                stands(format!("{message}\nno tie explains the device's indices"))
+            }
             verdict => verdict,
         })
     }

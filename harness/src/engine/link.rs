@@ -1,5 +1,7 @@
 //! One case's conversation with a device's workers. Whatever goes wrong becomes an outcome here.
 
+use std::time::Duration;
+
 use tensorcert_program::{Mode, Program, RunInputs, RunOutputs, Variation};
 use tensorcert_reports::Outcome;
 
@@ -50,6 +52,11 @@ impl<'a> Link<'a> {
         }
     }
 
+    pub(super) fn within(mut self, time: Duration) -> Self {
+        self.budget.remaining = time;
+        self
+    }
+
     fn ask_device(
         &mut self,
         request: &protocol::Request,
@@ -80,6 +87,7 @@ impl<'a> Link<'a> {
             Err(BackendError::DeviceLost(why)) => {
                 self.compiled = None;
                 backend.discard();
+                self.workers.was_lost = true;
                 Err(Stop(stage, format!("{why}; the device's worker is restarted")))
             }
         }

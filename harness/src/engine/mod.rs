@@ -1,7 +1,10 @@
 //! Gives each case one outcome on each device, whatever crashes. Both entry points run on this.
 
 mod answers;
+mod attempt;
 mod bless;
+mod brakes;
+mod canary;
 mod check;
 mod facts;
 mod link;
@@ -11,12 +14,12 @@ mod timeline;
 mod workers;
 
 use std::collections::{BTreeMap, HashSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, SystemTime};
 
 pub(crate) use bless::Blessing;
+use brakes::Brakes;
 use check::Remarks;
 use link::Link;
 use tensorcert_program::Variation;
@@ -25,7 +28,7 @@ use workers::Workers;
 
 use crate::backend::{Description, Device, Settings};
 use crate::case::{CaseRef, Override};
-use crate::expectations::{Kind, Rule, settle};
+use crate::installation::require_libtorch;
 use crate::worker::Budget;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -49,7 +52,8 @@ pub(crate) struct Config {
     pub timeout: Duration,
     pub memory_limit: usize,
     pub tolerance: ToleranceMode,
-    pub fail_fast: bool,
+    /// After so many failures, no more cases start.
+    pub max_failures: Option<usize>,
     /// How often a failed case is run again.
     pub retries: usize,
     pub overrides: Vec<Override>,
@@ -67,7 +71,8 @@ pub(crate) struct Engine {
     descriptions: Vec<Description>,
     idle: Mutex<Vec<Workers>>,
     interrupted: Arc<AtomicBool>,
-    has_failed: AtomicBool,
+    pub brakes: Brakes,
+    cases_begun: AtomicU64,
 }
 
 /// Why a case did not pass.
@@ -77,6 +82,9 @@ struct Stop(Outcome, String);
 impl Engine {
     /// Fails if the reference or a device is missing. `jobs` sets of workers start at once.
     pub(crate) fn start(mut config: Config, jobs: usize, interrupted: Arc<AtomicBool>) -> Result<Engine, String> {
+        if config.recorded_by.is_none() {
+            require_libtorch()?;
+        }
         let mut idle: Vec<Workers> = (0..jobs.max(1)).map(|_| Workers::new(&config)).collect();
         idle.iter_mut().filter(|_| config.recorded_by.is_none()).for_each(|workers| workers.reference.spawn_early());
         // An early Ctrl-C must still lead to reports, so it does not cut this short.
@@ -98,8 +106,9 @@ impl Engine {
             Some(version) => version,
             None => idle[0].reference.ready(&never).map_err(|Stop(_, why)| why)?.1.clone(),
         };
-        let (started, has_failed) = (SystemTime::now(), AtomicBool::new(false));
-        Ok(Engine { config, started, torch_version, descriptions, idle: Mutex::new(idle), interrupted, has_failed })
+        let (started, brakes) = (SystemTime::now(), Brakes::new(config.max_failures, config.devices.len()));
+        let (idle, cases_begun) = (Mutex::new(idle), AtomicU64::new(0));
+        Ok(Engine { config, started, torch_version, descriptions, idle, interrupted, brakes, cases_begun })
     }
 
     /// What people must be told before any result.
@@ -128,16 +137,14 @@ impl Engine {
         self.config.settings.compile_only
     }
 
-    pub(crate) fn devices(&self) -> &[Device] {
-        &self.config.devices
+    /// The flags that make other cases of the same text.
+    pub(crate) fn changes_to_cases(&self) -> String {
+        let overrides = self.config.overrides.iter().map(|change| format!(" --compile {}", change.text.trim()));
+        overrides.chain(self.only_compiles().then(|| " --compile-only".to_owned())).collect()
     }
 
-    /// Gives a case its outcome on the device at this position. Several threads may call it at once.
-    pub(crate) fn check(&self, case: &CaseRef, device: usize, rule: Option<&Rule>) -> CaseResult {
-        let mut result = settle(rule, self.config.retries, || self.attempt(case, device, rule));
-        self.has_failed.fetch_or(result.outcome.is_failure(), Ordering::Relaxed);
-        result.rerun = result.outcome.is_failure().then(|| self.rerun_command(case, device));
-        result
+    pub(crate) fn devices(&self) -> &[Device] {
+        &self.config.devices
     }
 
     /// The outcome and the notes of a case on the first device, which is a `reference:` one, under this variation.
@@ -150,60 +157,22 @@ impl Engine {
         (verdict.map_or_else(|Stop(outcome, _)| outcome, |_| Outcome::Pass), remarks.notes)
     }
 
-    fn attempt(&self, case: &CaseRef, device: usize, rule: Option<&Rule>) -> CaseResult {
-        let (started, mut remarks) = (Instant::now(), Remarks::default());
-        let verdict = match rule {
-            _ if self.interrupted.load(Ordering::Relaxed) => Err(Stop::interrupted()),
-            _ if self.config.fail_fast && self.has_failed.load(Ordering::Relaxed) => {
-                Err(Stop(Outcome::NotRun, "an earlier case failed under --fail-fast".to_owned()))
-            }
-            Some(Rule { kind: Kind::Skip, reason, .. }) => {
-                Err(Stop(Outcome::Skipped, format!("its expectations say not to run it: {reason}")))
-            }
-            _ => self.with_workers(|workers| {
-                check::run(self, workers, case, device, &mut remarks)?.require(&case.read().expect)
-            }),
-        };
-        let Stop(outcome, message) = verdict.err().unwrap_or(Stop(Outcome::Pass, String::new()));
-        let placement = remarks.placement.filter(|_| outcome != Outcome::Skipped);
-        let described = || self.descriptions[device].hardware_name();
-        CaseResult {
-            id: case.id.clone(),
-            path: case.path().display().to_string(),
-            device: self.config.devices[device].name.to_owned(),
-            outcome,
-            observed: None,
-            ran_on: placement.clone().map(|placement| placement.ran_on.unwrap_or_else(described)),
-            fallback: placement.and_then(|placement| placement.fallback),
-            message,
-            rerun: None,
-            notes: remarks.notes,
-            seconds: started.elapsed().as_secs_f64(),
-        }
+    fn idle(&self) -> MutexGuard<'_, Vec<Workers>> {
+        self.idle.lock().expect("no thread panics while it holds the pool")
+    }
+
+    fn take_workers(&self) -> Workers {
+        self.idle().pop().unwrap_or_else(|| Workers::new(&self.config))
     }
 
     fn with_workers<T>(&self, work: impl FnOnce(&mut Workers) -> Result<T, Stop>) -> Result<T, Stop> {
-        let idle = || self.idle.lock().expect("no thread panics while it holds the pool");
-        let mut workers = idle().pop().unwrap_or_else(|| Workers::new(&self.config));
-        let verdict = catch_unwind(AssertUnwindSafe(|| work(&mut workers)));
-        idle().extend(verdict.is_ok().then_some(workers));
-        verdict.unwrap_or_else(|_| {
-            Err(Stop(Outcome::Crash, "the harness itself panicked; its standard error says where".to_owned()))
-        })
+        let mut workers = self.take_workers();
+        let verdict = self.guarded(&mut workers, work);
+        self.idle().push(workers);
+        verdict
     }
 
-    fn rerun_command(&self, case: &CaseRef, device: usize) -> String {
-        let path = case.path().to_string_lossy();
-        // Else it would be read as a flag.
-        let path = quoted(&if path.starts_with('-') { format!("./{path}") } else { path.into_owned() });
-        let device = quoted(self.config.devices[device].name);
-        let Config { seed, verdict_flags, .. } = &self.config;
-        format!("tensorcert run {path} --device {device} --seed {seed}{verdict_flags} --case={}", quoted(&case.id))
-    }
-
-    /// Ends the workers, and gathers the results.
-    pub(crate) fn finish(&self, cases: Vec<CaseResult>, file_errors: Vec<FileError>) -> Results {
-        self.idle.lock().expect("no thread panics while it holds the pool").clear();
+    pub(crate) fn device_infos(&self) -> Vec<DeviceInfo> {
         let devices = self.config.devices.iter().zip(&self.descriptions);
         let devices = devices.map(|(device, about)| DeviceInfo {
             name: device.name.to_owned(),
@@ -213,6 +182,12 @@ impl Engine {
             relaxations: about.relaxations.names(),
             caveat: about.caveat.clone(),
         });
+        devices.collect()
+    }
+
+    /// Ends the workers, and gathers the results.
+    pub(crate) fn finish(&self, cases: Vec<CaseResult>, file_errors: Vec<FileError>) -> Results {
+        self.idle().clear();
         let versions = [("tensorcert", env!("CARGO_PKG_VERSION")), ("torch", &self.torch_version)];
         Results {
             version: FORMAT_VERSION,
@@ -220,7 +195,9 @@ impl Engine {
             seed: self.config.seed,
             tolerance: self.config.tolerance.name().to_owned(),
             versions: BTreeMap::from(versions.map(|(name, version)| (name.to_owned(), version.to_owned()))),
-            devices: devices.collect(),
+            devices: self.device_infos(),
+            shard: None,
+            gaps: Vec::new(),
             file_errors,
             cases,
         }

@@ -7,7 +7,7 @@ use super::link::{confused, lost};
 use super::workers::ReferenceWorker;
 use super::{Engine, Stop};
 use crate::bundle::Recording;
-use crate::reference::{Evaluation, Freedom, Reply, Request};
+use crate::reference::{Evaluation, Freedom, Key, Reply, Request};
 use crate::verdict::{Allowances, Envelope};
 use crate::worker::Budget;
 
@@ -51,14 +51,16 @@ impl<'a> Live<'a> {
 }
 
 impl Oracle for Live<'_> {
-    fn evaluate(&mut self, _: &str, program: Program, inputs: RunInputs) -> Result<Result<Evaluation, Fault>, Stop> {
-        let memory_limit = self.engine.config.memory_limit;
-        match self.ask(&Request::Evaluate {
-            program: Box::new(program),
-            inputs,
-            memory_limit,
-            variation: Variation::Plain,
-        })? {
+    fn evaluate(&mut self, name: &str, program: Program, inputs: RunInputs) -> Result<Result<Evaluation, Fault>, Stop> {
+        let (memory_limit, variation) = (self.engine.config.memory_limit, Variation::Plain);
+        let key = self.worker.shared_case.map(|case| Key { case, step: name.to_owned() });
+        let reply = match key.clone().map(|key| self.ask(&Request::Recall(key))).transpose()? {
+            None | Some(Ok(Reply::Done)) => {
+                self.ask(&Request::Evaluate { program: Box::new(program), inputs, memory_limit, variation, key })?
+            }
+            Some(recalled) => recalled,
+        };
+        match reply {
             Ok(Reply::Evaluated(evaluation)) => Ok(Ok(evaluation)),
             Ok(_) => Err(confused(Outcome::Reference)),
             Err(fault) => match fault.kind {

@@ -10,6 +10,7 @@ use tensorcert_reports::Outcome;
 
 use super::{Config, Stop};
 use crate::backend::{BackendError, Description, protocol};
+use crate::installation::{reference_command, reference_executable};
 use crate::reference;
 use crate::worker::{Budget, Lost, Worker};
 
@@ -65,12 +66,18 @@ pub(super) struct Workers {
     pub devices: Vec<DeviceWorkers>,
 }
 
-pub(super) struct ReferenceWorker(Slot<String>);
+pub(super) struct ReferenceWorker {
+    slot: Slot<String>,
+    /// A number for the case in hand, if several devices will need its evaluations.
+    pub shared_case: Option<u64>,
+}
 
 pub(super) struct DeviceWorkers {
     pub runner: BackendWorker,
     /// Compiles packages, so that the runner has only their files.
     pub packer: BackendWorker,
+    /// Whether the backend has said that it lost its device.
+    pub was_lost: bool,
 }
 
 pub(super) struct BackendWorker(Slot<Description>);
@@ -84,12 +91,13 @@ impl Workers {
                 Ok(command)
             }))
         };
-        let devices = config
-            .devices
-            .iter()
-            .map(|device| DeviceWorkers { runner: backend(device.name), packer: backend(device.name) });
+        let devices = config.devices.iter().map(|device| DeviceWorkers {
+            runner: backend(device.name),
+            packer: backend(device.name),
+            was_lost: false,
+        });
         Workers {
-            reference: ReferenceWorker(Slot::new(|| Ok(Command::new(reference::executable())))),
+            reference: ReferenceWorker { slot: Slot::new(reference_command), shared_case: None },
             devices: devices.collect(),
         }
     }
@@ -98,7 +106,7 @@ impl Workers {
 impl ReferenceWorker {
     /// Lets libtorch load while other things start. An error comes up again when the worker is needed.
     pub(super) fn spawn_early(&mut self) {
-        let _ = self.0.spawn();
+        let _ = self.slot.spawn();
     }
 
     /// With its version of PyTorch.
@@ -107,10 +115,10 @@ impl ReferenceWorker {
             let advice = "run ci/setup and build it with cargo, or set TENSORCERT_EAGER";
             Stop(
                 Outcome::Reference,
-                format!("cannot start the reference worker {} ({advice}): {why}", reference::executable().display()),
+                format!("cannot start the reference worker {} ({advice}): {why}", reference_executable().display()),
             )
         };
-        self.0.ready(interrupted, failed, |worker, budget| {
+        self.slot.ready(interrupted, failed, |worker, budget| {
             Ok(match worker.ask::<Result<_, Fault>>(&reference::Request::Describe, budget)? {
                 Ok(reference::Reply::Version(version)) => Ok(version),
                 _ => Err("it is not from this build".to_owned()),

@@ -19,10 +19,10 @@ pub(super) struct Miss {
 }
 
 #[derive(Clone, Copy)]
-struct Error {
-    size: f64,
-    allowed: f64,
-    ulps: f64,
+pub(super) struct Error {
+    pub size: f64,
+    pub allowed: f64,
+    pub ulps: f64,
 }
 
 impl Error {
@@ -32,7 +32,7 @@ impl Error {
     }
 
     /// Misses are ranked by how many times their allowance they are off.
-    fn severity(self) -> f64 {
+    pub(super) fn severity(self) -> f64 {
         self.size / self.allowed.max(f64::MIN_POSITIVE)
     }
 }
@@ -74,49 +74,69 @@ pub(super) fn unflatten(mut position: usize, sizes: &[usize]) -> Vec<usize> {
 }
 
 /// An element passes if it is eager's, within `tolerance` of eager's, or within the envelope. Shapes agree.
-pub(super) fn compare(
-    got: &HostTensor,
-    eager: Option<&HostTensor>,
-    envelope: Option<&Envelope>,
-    tolerance: Option<(f64, f64)>,
-) -> Option<Miss> {
-    let (dtype, width) = (got.dtype, got.dtype.bytes());
-    let parts = width / dtype.real().bytes();
-    let error_in_part = |at: usize| {
-        let (value, eager) = (part(got, at), eager.map(|eager| part(eager, at)));
-        if eager.is_some_and(|eager| is_identical(value, eager))
-            || envelope.is_some_and(|envelope| envelope.admits(at, value))
+pub(super) struct Comparison<'a> {
+    pub got: &'a HostTensor,
+    pub eager: Option<&'a HostTensor>,
+    pub envelope: Option<&'a Envelope>,
+    pub tolerance: Option<(f64, f64)>,
+}
+
+impl Comparison<'_> {
+    fn error_in_part(&self, at: usize) -> Option<Error> {
+        let (value, eager, envelope) = (part(self.got, at), self.eager.map(|eager| part(eager, at)), self.envelope);
+        if envelope.is_some_and(|envelope| envelope.admits(at, value))
+            || eager.is_some_and(|eager| is_identical(value, eager))
         {
             return None;
         }
         let target = envelope.map(|envelope| envelope.truth(at)).or(eager).unwrap_or(Scalar::Float(f64::NAN));
-        Some(Error::new(
-            dtype,
-            distance(value, target),
-            envelope.map_or(0.0, |envelope| envelope.allowed(at, value)),
-            target.real(),
-        ))
-    };
-    let error_in = |position: usize| match (eager, tolerance) {
-        (Some(eager), _) if got.data[position * width..][..width] == eager.data[position * width..][..width] => None,
-        (Some(eager), Some(tolerance @ (rtol, atol))) => {
-            let (value, wanted) = (got.get(position), eager.get(position));
-            let error = || Error::new(dtype, difference(value, wanted), atol + rtol * magnitude(wanted), wanted.real());
-            (!is_close(value, wanted, tolerance)).then(error)
+        let allowed = envelope.map_or(0.0, |envelope| envelope.allowed(at, value));
+        Some(Error::new(self.got.dtype, distance(value, target), allowed, target.real()))
+    }
+
+    /// `None` if the element passes.
+    pub(super) fn error_at(&self, position: usize) -> Option<Error> {
+        let (got, dtype) = (self.got, self.got.dtype);
+        let bytes = position * dtype.bytes()..(position + 1) * dtype.bytes();
+        match (self.eager, self.tolerance) {
+            (Some(eager), _) if got.data[bytes.clone()] == eager.data[bytes] => None,
+            (Some(eager), Some(tolerance @ (rtol, atol))) => {
+                let (value, wanted) = (got.get(position), eager.get(position));
+                let error =
+                    || Error::new(dtype, difference(value, wanted), atol + rtol * magnitude(wanted), wanted.real());
+                (!is_close(value, wanted, tolerance)).then(error)
+            }
+            _ if dtype.is_complex() => {
+                self.error_in_part(2 * position).or_else(|| self.error_in_part(2 * position + 1))
+            }
+            _ => self.error_in_part(position),
         }
-        _ => (position * parts..(position + 1) * parts).find_map(error_in_part),
-    };
-    let mut off = 0;
-    let errors =
-        (0..got.element_count()).filter_map(|position| Some((position, error_in(position)?))).inspect(|_| off += 1);
-    let (position, error) =
-        errors.reduce(|worst, next| if next.1.severity() > worst.1.severity() { next } else { worst })?;
-    let truth = envelope.map(|envelope| match parts {
-        1 => envelope.truth(position),
-        _ => Scalar::Complex(envelope.truth(2 * position).real(), envelope.truth(2 * position + 1).real()),
-    });
-    let (index, eager) = (unflatten(position, &got.sizes), eager.map(|eager| eager.get(position)));
-    Some(Miss { off, total: got.element_count(), dtype, index, got: got.get(position), eager, truth, error })
+    }
+
+    pub(super) fn truth(&self, position: usize) -> Option<Scalar> {
+        self.envelope.map(|envelope| match self.got.dtype.is_complex() {
+            true => Scalar::Complex(envelope.truth(2 * position).real(), envelope.truth(2 * position + 1).real()),
+            false => envelope.truth(position),
+        })
+    }
+
+    pub(super) fn worst_miss(&self) -> Option<Miss> {
+        let (got, total, mut off) = (self.got, self.got.element_count(), 0);
+        let errors = (0..total).filter_map(|position| Some((position, self.error_at(position)?))).inspect(|_| off += 1);
+        let (position, error) =
+            errors.reduce(|worst, next| if next.1.severity() > worst.1.severity() { next } else { worst })?;
+        let (index, eager) = (unflatten(position, &got.sizes), self.eager.map(|eager| eager.get(position)));
+        Some(Miss {
+            off,
+            total,
+            dtype: got.dtype,
+            index,
+            got: got.get(position),
+            eager,
+            truth: self.truth(position),
+            error,
+        })
+    }
 }
 
 /// With no more digits than the dtype has.

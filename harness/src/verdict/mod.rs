@@ -3,15 +3,17 @@
 mod answers;
 mod comparison;
 mod envelope;
+mod evidence;
 mod memory;
 mod signal;
 
 pub(crate) use answers::check_answer;
-use comparison::{Miss, compare};
+use comparison::Comparison;
 pub(crate) use envelope::Envelope;
 pub(crate) use memory::{Placed, Unusable, Value, observe};
 pub(crate) use signal::Signal;
 use tensorcert_program::{DType, HostTensor};
+use tensorcert_reports::{Accuracy, Evidence};
 
 /// How far a result may be from the reference.
 #[derive(Clone, Copy, Debug)]
@@ -50,13 +52,32 @@ pub(crate) struct Trial<'a> {
 }
 
 pub(crate) enum Verdict {
-    /// With a warning, if the case proves little.
-    Pass(Option<String>),
-    Mismatch {
-        message: String,
-        /// Whether rounding decides a mask that the device was not asked for, which may be the whole cause.
-        has_open_masks: bool,
+    /// The warning is for a case that proves little.
+    Pass {
+        warning: Option<String>,
+        accuracy: Option<Accuracy>,
     },
+    Mismatch(Mismatch),
+}
+
+#[derive(Default)]
+pub(crate) struct Mismatch {
+    pub message: String,
+    pub evidence: Option<Box<Evidence>>,
+    /// Whether rounding decides a mask that the device was not asked for, which may be the whole cause.
+    pub has_open_masks: bool,
+}
+
+impl From<String> for Mismatch {
+    fn from(message: String) -> Mismatch {
+        Mismatch { message, ..Mismatch::default() }
+    }
+}
+
+const PASS: Verdict = Verdict::Pass { warning: None, accuracy: None };
+
+pub(crate) fn worse(a: Accuracy, b: Accuracy) -> Accuracy {
+    Accuracy { ulps: a.ulps.max(b.ulps), eager_ulps: a.eager_ulps.max(b.eager_ulps) }
 }
 
 /// The default `(rtol, atol)` of `torch.testing.assert_close`.
@@ -72,14 +93,13 @@ fn torch_tolerance(dtype: DType) -> (f64, f64) {
 
 /// The one function that decides whether a device's numbers are right. It replays only as often as it must.
 pub(crate) fn judge<A: Allowances + ?Sized>(trial: &Trial, allowances: &mut A) -> Result<Verdict, A::Error> {
-    let fail = |message, has_open_masks| Ok(Verdict::Mismatch { message, has_open_masks });
     if trial.eager_applies && trial.got.iter().zip(trial.eager).all(|(got, eager)| got == eager) {
-        return Ok(Verdict::Pass(None));
+        return Ok(PASS);
     }
     if !matches!(trial.bound, Bound::Derived) && !trial.eager_applies {
         // A fixed tolerance is then one around the truth that follows the device's choices.
         let Ok(envelopes) = allowances.start(trial.eager)? else {
-            return fail("its choices cannot be replayed".to_owned(), false);
+            return Ok(Verdict::Mismatch("its choices cannot be replayed".to_owned().into()));
         };
         let rounded = envelopes.iter().zip(trial.eager).map(|(envelope, eager)| {
             HostTensor::from_values(eager.dtype, envelope.sizes().clone(), envelope.truths().values())
@@ -87,21 +107,29 @@ pub(crate) fn judge<A: Allowances + ?Sized>(trial: &Trial, allowances: &mut A) -
         return judge(&Trial { eager: &rounded.collect::<Vec<_>>(), eager_applies: true, ..*trial }, allowances);
     }
     if !matches!(trial.bound, Bound::Derived) {
-        return trial.first_miss(&[]).map_or(Ok(Verdict::Pass(None)), |miss| fail(miss, false));
+        return Ok(trial.mismatch(&[]).map_or(PASS, Verdict::Mismatch));
     }
     let mut envelopes = match allowances.start(trial.eager)? {
         Ok(envelopes) => envelopes,
         Err(cause) => {
-            let miss = trial.first_miss(&[]).map(|miss| format!("{miss}\nonly eager's own result could pass: {cause}"));
-            return miss.map_or(Ok(Verdict::Pass(None)), |miss| fail(miss, false));
+            let explained = |found: Mismatch| {
+                let message = format!("{}\nonly eager's own result could pass: {cause}", found.message);
+                Verdict::Mismatch(Mismatch { message, ..found })
+            };
+            return Ok(trial.mismatch(&[]).map_or(PASS, explained));
         }
     };
-    let mut has_radius = false;
-    while let Some(miss) = trial.first_miss(&envelopes) {
-        has_radius = true;
+    // An envelope only ever widens, so what has passed need not be looked at again.
+    let (mut has_radius, mut passed) = (false, (0, 0));
+    while let Some(place) = trial.first_off(&envelopes, passed) {
+        (has_radius, passed) = (true, place);
         if !allowances.widen(&mut envelopes)? {
-            let unasked = envelopes.iter().zip(trial.eager).skip(trial.got.len());
-            return fail(miss, unasked.into_iter().any(|(envelope, eager)| envelope.leaves_open(eager)));
+            let mut unasked = envelopes.iter().zip(trial.eager).skip(trial.got.len());
+            let has_open_masks = unasked.any(|(envelope, eager)| envelope.leaves_open(eager));
+            return Ok(Verdict::Mismatch(Mismatch {
+                has_open_masks,
+                ..trial.mismatch(&envelopes).unwrap_or_default()
+            }));
         }
     }
     // The verdict stands, so a replay that fails here costs only the warning.
@@ -110,33 +138,60 @@ pub(crate) fn judge<A: Allowances + ?Sized>(trial: &Trial, allowances: &mut A) -
     }
     let mut judged = envelopes.iter().zip(trial.labels).take(trial.got.len());
     let vague = judged.find(|(envelope, _)| envelope.is_as_wide_as_the_signal());
-    Ok(Verdict::Pass(
-        vague.map(|(_, label)| format!("the case proves little: the radius of {label} is as wide as its values")),
-    ))
+    let warning =
+        vague.map(|(_, label)| format!("the case proves little: the radius of {label} is as wide as its values"));
+    Ok(Verdict::Pass { warning, accuracy: trial.accuracy(&envelopes) })
 }
 
 impl Trial<'_> {
-    /// Describes the first result that fails.
-    fn first_miss(&self, envelopes: &[Envelope]) -> Option<String> {
-        self.got.iter().enumerate().find_map(|(at, got)| {
-            let (eager, envelope) = (&self.eager[at], envelopes.get(at));
-            let is_comparable = self.eager_applies || envelope.is_none();
-            let sizes = if is_comparable { &eager.sizes } else { envelope.map_or(&eager.sizes, Envelope::sizes) };
-            let label = &self.labels[at];
-            if got.dtype != eager.dtype {
-                return Some(format!("{label} has dtype {}, but eager's has {}", got.dtype, eager.dtype));
-            }
-            if got.sizes != *sizes {
-                return Some(format!("{label} has shape {:?}, but eager's has {sizes:?}", got.sizes));
-            }
-            let tolerance = match self.bound {
-                Bound::Derived => None,
-                Bound::Torch => Some(torch_tolerance(got.dtype)),
-                Bound::Fixed { rtol, atol } => Some((rtol, atol)),
-            };
-            let envelope = envelope.filter(|envelope| envelope.sizes() == sizes);
-            compare(got, is_comparable.then_some(eager), envelope, tolerance)
-                .map(|miss: Miss| format!("{label}: {miss}"))
+    /// The error is for a result of the wrong dtype or shape.
+    fn comparison<'a>(&'a self, at: usize, envelopes: &'a [Envelope]) -> Result<Comparison<'a>, String> {
+        let (got, eager, envelope, label) = (&self.got[at], &self.eager[at], envelopes.get(at), &self.labels[at]);
+        let is_comparable = self.eager_applies || envelope.is_none();
+        let sizes = if is_comparable { &eager.sizes } else { envelope.map_or(&eager.sizes, Envelope::sizes) };
+        if got.dtype != eager.dtype {
+            return Err(format!("{label} has dtype {}, but eager's has {}", got.dtype, eager.dtype));
+        }
+        if got.sizes != *sizes {
+            return Err(format!("{label} has shape {:?}, but eager's has {sizes:?}", got.sizes));
+        }
+        let tolerance = match self.bound {
+            Bound::Derived => None,
+            Bound::Torch => Some(torch_tolerance(got.dtype)),
+            Bound::Fixed { rtol, atol } => Some((rtol, atol)),
+        };
+        let envelope = envelope.filter(|envelope| envelope.sizes() == sizes);
+        Ok(Comparison { got, eager: is_comparable.then_some(eager), envelope, tolerance })
+    }
+
+    /// The first result and element that is off, from the given ones on.
+    fn first_off(&self, envelopes: &[Envelope], (result, element): (usize, usize)) -> Option<(usize, usize)> {
+        (result..self.got.len()).find_map(|at| {
+            let Ok(comparison) = self.comparison(at, envelopes) else { return Some((at, 0)) };
+            let mut elements = if at == result { element } else { 0 }..self.got[at].element_count();
+            elements.find(|&position| comparison.error_at(position).is_some()).map(|position| (at, position))
         })
+    }
+
+    /// Describes the first result that fails.
+    fn mismatch(&self, envelopes: &[Envelope]) -> Option<Mismatch> {
+        (0..self.got.len()).find_map(|at| match self.comparison(at, envelopes) {
+            Err(message) => Some(message.into()),
+            Ok(comparison) => comparison.worst_miss().map(|miss| Mismatch {
+                message: format!("{}: {miss}", self.labels[at]),
+                evidence: Some(Box::new(comparison.evidence(&self.labels[at]))),
+                has_open_masks: false,
+            }),
+        })
+    }
+
+    /// Under other choices than eager's, eager's results are no measure.
+    fn accuracy(&self, envelopes: &[Envelope]) -> Option<Accuracy> {
+        let results = self.got.iter().zip(self.eager).zip(envelopes).filter(|_| self.eager_applies);
+        let each = results.map(|((got, eager), envelope)| Accuracy {
+            ulps: evidence::typical_error(got, envelope),
+            eager_ulps: evidence::typical_error(eager, envelope),
+        });
+        each.reduce(worse)
     }
 }

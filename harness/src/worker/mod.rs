@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub(crate) use log::Log;
 pub(crate) use process::{Budget, Lost, Worker};
-use rustix::process::{Signal, getppid, kill_current_process_group};
+use rustix::process::{Signal, getpgrp, getpid, getppid, kill_current_process_group};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -30,6 +30,7 @@ pub(crate) fn serve<Request: DeserializeOwned, Reply: Serialize>(mut answer: imp
             break;
         }
     }
+    end_the_group();
     ExitCode::SUCCESS
 }
 
@@ -40,7 +41,15 @@ fn die_with_the_supervisor() {
         while getppid() == supervisor {
             std::thread::sleep(Duration::from_millis(200));
         }
-        // The supervisor made this worker the leader of a group of its own.
-        let _ = kill_current_process_group(Signal::KILL);
+        end_the_group();
     });
+}
+
+/// The supervisor is gone, so nothing else will end what this worker started, or remove its files.
+fn end_the_group() {
+    // The supervisor made this worker the leader of a group of its own.
+    if getpgrp() == getpid() {
+        let _ = std::env::var_os(process::SCRATCH).map(std::fs::remove_dir_all);
+        let _ = kill_current_process_group(Signal::KILL);
+    }
 }

@@ -18,6 +18,9 @@ use super::{Log, frames};
 /// How often a blocked exchange looks at the clock, and for Ctrl-C.
 const POLL: Duration = Duration::from_millis(50);
 
+/// Names the folder that is the worker's alone.
+pub(super) const SCRATCH: &str = "TENSORCERT_WORKER_SCRATCH";
+
 /// The time that a worker has left for one case.
 pub(crate) struct Budget<'a> {
     pub remaining: Duration,
@@ -48,7 +51,7 @@ impl Worker {
         socket.set_write_timeout(Some(POLL))?;
         let (scratch, log) = (tempfile::Builder::new().prefix("tensorcert-").tempdir()?, Log::new()?);
         // In a group of its own, it does not get the terminal's Ctrl-C, and its children die with it.
-        command.process_group(0).env("TMPDIR", scratch.path());
+        command.process_group(0).env("TMPDIR", scratch.path()).env(SCRATCH, scratch.path());
         let child = command.stdin(OwnedFd::from(theirs)).stdout(log.stdio()?).stderr(log.stdio()?).spawn()?;
         Ok(Worker { child, socket, log, _scratch: scratch, is_alive: true })
     }

@@ -203,7 +203,8 @@ fn two_selected_cases_cannot_share_an_id() {
 
 #[test]
 fn a_list_may_close_right_below_its_key() {
-    let text = "cases:\n- name: a\n  tags: [\n    one,\n  ]\n  inputs: {\n    x: {shape: [3]},\n  }\n  model: return x\n";
+    let text =
+        "cases:\n- name: a\n  tags: [\n    one,\n  ]\n  inputs: {\n    x: {shape: [3]},\n  }\n  model: return x\n";
     let sandbox = Sandbox::new().with("a.yaml", text).with("b.yaml", text.replace("model", "modle"));
     sandbox.tensorcert("list a.yaml --tag one").exits(0).says("a::a");
     sandbox.tensorcert("check b.yaml").exits(2).says("b.yaml:9:3");

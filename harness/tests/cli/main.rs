@@ -12,6 +12,7 @@ mod cuda;
 mod expectations;
 mod limits;
 mod metal;
+mod nightly;
 mod npu;
 mod packages;
 mod passes;

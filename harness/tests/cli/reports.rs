@@ -20,7 +20,7 @@ fn both_name_the_device_the_seed_and_the_versions() {
     assert_eq!((results.version, results.seed, results.devices[0].name.as_str()), (FORMAT_VERSION, 41, "cpu"));
     assert_eq!(results.versions["tensorcert"], env!("CARGO_PKG_VERSION"));
     assert!(results.versions["torch"].starts_with("2.") && !results.devices[0].versions.is_empty());
-    assert_eq!([&suite.name, &suite.cases[0].classname, &suite.cases[0].name], ["cpu", "cpu.ops.a", "ops/a::good"]);
+    assert_eq!([&suite.name, &suite.cases[0].classname, &suite.cases[0].name], ["cpu", "cpu.ops/a", "ops/a::good"]);
     assert!(suite.facts.contains("device: cpu\nseed: 41\n"), "{suite:?}");
     for (name, version) in results.versions.iter().chain(&results.devices[0].versions) {
         assert!(suite.facts.contains(&format!("{name}: {version}\n")), "{suite:?}");
@@ -33,7 +33,10 @@ fn they_go_where_they_are_told_and_replace_what_was_there() {
     sandbox.tensorcert("run a.yaml --junit old/junit.xml --json new/folder/results.json").exits(0);
     assert_eq!(junit::read(&sandbox.path("old/junit.xml"))[0].counts, [1, 0, 0]);
     assert_eq!(sandbox.files_in("old"), [sandbox.path("old/junit.xml")]);
-    assert_eq!(sandbox.files_in("new/folder"), [sandbox.path("new/folder/results.json")]);
+    assert_eq!(
+        sandbox.files_in("new/folder"),
+        ["journal", "json"].map(|kind| sandbox.path(&format!("new/folder/results.{kind}")))
+    );
     assert!(!sandbox.path("reports").exists());
 }
 

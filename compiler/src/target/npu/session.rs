@@ -43,7 +43,9 @@ static RUNTIME: LazyLock<Result<Runtime, Fault>> = LazyLock::new(|| {
     // It looks for its providers' libraries beside its own file.
     let path = path.canonicalize().unwrap_or_else(|_| path.clone());
     let missing = |error| {
-        Fault::internal(format!("cannot use ONNX Runtime (run `ci/setup`, or set TENSORCERT_ONNXRUNTIME): {error}"))
+        Fault::internal(format!(
+            "cannot use ONNX Runtime (run `ci/setup` or `pip install onnxruntime`, or set TENSORCERT_ONNXRUNTIME): {error}"
+        ))
     };
     if std::env::var_os(NO_TELEMETRY).is_none() {
         // SAFETY: Rust's readers take a lock. A program whose C threads read the environment sets the variable itself.

@@ -20,6 +20,12 @@ pub(super) fn largest_finite(x: &Tensor) -> Tensor {
     if x.numel() == 0 { Tensor::from(0.0) } else { x.detach().abs().nan_to_num(0.0, 0.0, 0.0).max() }
 }
 
+/// A complex number with one infinite part still has the other to round.
+fn magnitude(x: &Tensor) -> Tensor {
+    let finite = |part: Tensor| part.nan_to_num(0.0, 0.0, 0.0);
+    if x.is_complex() { finite(x.real()).hypot(&finite(x.imag())) } else { x.abs() }
+}
+
 /// Of an image, past its batch and channels.
 pub(super) fn longest_side(image: &Tensor) -> f64 {
     image.size().into_iter().skip(2).max().unwrap_or(1) as f64
@@ -59,7 +65,7 @@ impl Step<'_> {
             let number = |value: Scalar| if scales { value.real().hypot(value.imaginary()).into() } else { value };
             mapped(
                 arg,
-                &|x| if is_chosen(param) { x.detach().abs().to_kind(x.kind()) } else { x.detach().copy() },
+                &|x| if is_chosen(param) { magnitude(&x.detach()).to_kind(x.kind()) } else { x.detach().copy() },
                 &number,
             )
         });
@@ -124,7 +130,7 @@ impl Step<'_> {
         }
         let tensors = results.iter().flat_map(Boxed::tensors).zip(self.result_dtypes());
         for (at, (y, dtype)) in tensors.enumerate().filter(|(_, (y, dtype))| dtype.is_inexact() && y.numel() > 0) {
-            let (size, magnitudes) = (y.detach().abs(), magnitudes.as_ref().map(|all| &all[at]));
+            let (size, magnitudes) = (magnitude(&y.detach()), magnitudes.as_ref().map(|all| &all[at]));
             let mut allowed = match (self.accuracy, magnitudes) {
                 (Accuracy::Sum(terms), Some(sum)) => {
                     (sum + &size * self.terms(terms, args).sqrt()) * (u / 2.0) + sum * staged

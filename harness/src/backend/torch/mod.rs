@@ -1,10 +1,11 @@
 //! `torch:NAME`: a plugin in Python that hands cases to PyTorch's own compilers and devices.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::plugin::{Launch, Plugin};
 use super::{Backend, BackendError, Settings};
+use crate::installation::{named_by, project_root};
 
 /// They travel within the executable.
 const ADAPTER: [(&str, &str); 7] = [
@@ -70,7 +71,6 @@ fn unpack() -> io::Result<tempfile::TempDir> {
 
 /// `TENSORCERT_PYTHON`, else the one that `ci/setup` installed, else the one on `PATH`.
 fn python() -> PathBuf {
-    let named = std::env::var_os("TENSORCERT_PYTHON").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let installed = Path::new(env!("CARGO_MANIFEST_DIR")).join("../.deps/python/bin/python");
+    let (named, installed) = (named_by("TENSORCERT_PYTHON"), project_root().join(".deps/python/bin/python"));
     named.or(Some(installed).filter(|path| path.exists())).unwrap_or_else(|| "python3".into())
 }

@@ -1,0 +1,47 @@
+//! `tensorcert init`: the start of a user's own suite.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use tensorcert_reports::write_atomically;
+
+use super::{SCHEMA, print};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Engine {
+    Github,
+    Gitlab,
+    Slurm,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// Where the suite goes
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+    /// What runs it every night
+    #[arg(long, value_enum, default_value_t = Engine::Github)]
+    ci: Engine,
+}
+
+pub(super) fn run(Options { folder, ci }: Options) -> Result<ExitCode, String> {
+    let (name, template) = match ci {
+        Engine::Github => (".github/workflows/tensorcert.yml", include_str!("../../../ci/nightly/github.yml")),
+        Engine::Gitlab => (".gitlab-ci.yml", include_str!("../../../ci/nightly/gitlab.yml")),
+        Engine::Slurm => ("tensorcert-nightly.sh", include_str!("../../../ci/nightly/slurm.sh")),
+    };
+    // A template runs the stock suite unless it is told a path.
+    let pipeline = template.replace("SUITE: \"\"", "SUITE: cases").replace("${SUITE-}", "${SUITE-cases}");
+    let files =
+        [("cases/example.yaml", include_str!("example.yaml")), ("cases/case.schema.json", SCHEMA), (name, &pipeline)];
+    let files = files.map(|(name, text)| (folder.join(name), text));
+    if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
+        return Err(format!("{} exists, so nothing is written", path.display()));
+    }
+    for (path, text) in &files {
+        write_atomically(path, |file| file.write_all(text.as_bytes())).map_err(|error| error.to_string())?;
+        print(&format!("wrote {}", path.display()));
+    }
+    print(&format!("run it with: tensorcert run {}", crate::engine::quoted(&folder.join("cases").to_string_lossy())));
+    Ok(ExitCode::SUCCESS)
+}

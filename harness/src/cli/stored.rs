@@ -1,0 +1,101 @@
+//! `tensorcert merge`, `diff` and `report`: the commands that read the results of earlier runs.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use tensorcert_reports::{Diff, Results, write_atomically};
+
+use super::outputs::{OutputOptions, is_same_file};
+use super::{complain, print};
+
+#[derive(clap::Args)]
+pub(super) struct MergeOptions {
+    /// The JSON of each shard and device
+    #[arg(value_name = "RESULTS", required = true)]
+    parts: Vec<PathBuf>,
+    /// A device whose results must be there; repeat it for several
+    #[arg(long = "device", value_name = "NAME")]
+    devices: Vec<String>,
+    #[command(flatten)]
+    outputs: OutputOptions,
+}
+
+#[derive(clap::Args)]
+pub(super) struct DiffOptions {
+    /// The JSON of the earlier run
+    old: PathBuf,
+    /// The JSON of the later one
+    new: PathBuf,
+    /// Where to write the changes as Markdown too
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct ReportOptions {
+    /// The JSON of a run
+    results: PathBuf,
+    /// Where to write the page [default: beside the JSON]
+    #[arg(long, short, value_name = "FILE", alias = "html")]
+    output: Option<PathBuf>,
+}
+
+fn require_apart(inputs: &[&PathBuf], output: &Path) -> Result<(), String> {
+    match inputs.iter().any(|input| is_same_file(input, output)) {
+        true => Err(format!("{} is read, so it cannot be written too", output.display())),
+        false => Ok(()),
+    }
+}
+
+/// What does fit together is reported all the same, with an error for each gap.
+pub(super) fn merge(MergeOptions { parts, devices, outputs }: MergeOptions) -> Result<ExitCode, String> {
+    let outputs = outputs.open(Path::new("reports/out"))?;
+    outputs.files().try_for_each(|(_, output)| require_apart(&parts.iter().collect::<Vec<_>>(), output))?;
+    let mut unread = Vec::new();
+    let read =
+        |path: &PathBuf| Some((path.display().to_string(), Results::read(path).map_err(|why| unread.push(why)).ok()?));
+    let merged = tensorcert_reports::merge(parts.iter().filter_map(read));
+    let mut results = merged.ok_or_else(|| unread.join("\n"))?;
+    // `npu` becomes `npu:qnn` where that is the one present.
+    let ran = |name: &String| {
+        results.devices.iter().any(|device| {
+            device.name.strip_prefix(name.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+        })
+    };
+    unread.extend(devices.iter().filter(|name| !ran(name)).map(|name| format!("all results of `{name}` are missing")));
+    results.gaps.extend(unread);
+    outputs.write(&results)?;
+    let tally = results.tally();
+    print(&tally.to_string());
+    results
+        .gaps
+        .iter()
+        .cloned()
+        .chain(results.file_errors.iter().map(ToString::to_string))
+        .for_each(|why| complain(&why));
+    match (tally.failed + tally.not_run, tally.passed) {
+        _ if results.gaps.len() + results.file_errors.len() > 0 => Err("the results are not whole".to_owned()),
+        (0, 0) => Err("every selected case was skipped".to_owned()),
+        (0, _) => Ok(ExitCode::SUCCESS),
+        _ => Ok(ExitCode::FAILURE),
+    }
+}
+
+pub(super) fn diff(DiffOptions { old, new, markdown }: DiffOptions) -> Result<ExitCode, String> {
+    let diff = Diff::between(&Results::read(&old)?, &Results::read(&new)?);
+    print(&diff.to_string());
+    if let Some(path) = markdown {
+        require_apart(&[&old, &new], &path)?;
+        write_atomically(&path, |file| file.write_all(diff.markdown().as_bytes()))
+            .map_err(|error| error.to_string())?;
+    }
+    Ok(if diff.regressions() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+pub(super) fn report(ReportOptions { results, output }: ReportOptions) -> Result<ExitCode, String> {
+    let output = output.unwrap_or_else(|| results.with_extension("html"));
+    require_apart(&[&results], &output)?;
+    Results::read(&results)?.write_html(&output).map_err(|error| error.to_string())?;
+    print(&format!("HTML: {}", output.display()));
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,123 @@
+//! Makes a result of a case on a device, with its retries, its expectations and what the reports show of it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use tensorcert_reports::{CaseResult, Outcome, shortened};
+
+use super::check::{self, Remarks};
+use super::workers::Workers;
+use super::{Config, Engine, Stop, canary, quoted};
+use crate::case::{CaseRef, operators_by_dtype};
+use crate::expectations::{Kind, Rule, settle};
+
+const MESSAGE_BYTES: usize = 16_000;
+const MODEL_BYTES: usize = 16_000;
+
+impl Engine {
+    /// Gives a case its outcome on each of the devices at these positions. They share one evaluation of the reference.
+    /// Several threads may call it at once.
+    pub(crate) fn check(
+        &self,
+        case: &CaseRef,
+        devices: &[(usize, Option<&Rule>)],
+        mut deliver: impl FnMut(usize, CaseResult),
+    ) {
+        let (mut workers, operators) = (self.take_workers(), operators_by_dtype(case));
+        workers.reference.shared_case = (devices.len() > 1).then(|| self.cases_begun.fetch_add(1, Ordering::Relaxed));
+        for &(device, rule) in devices {
+            let mut result = settle(rule, self.config.retries, || self.attempt(&mut workers, case, device, rule));
+            self.brakes.count(result.outcome);
+            result.operators = operators.clone();
+            result.rerun = result.outcome.is_failure().then(|| self.rerun_command(case, device));
+            let has_failed = result.outcome.is_failure() && result.outcome != Outcome::NotRun;
+            result.model = has_failed.then(|| shortened(&case.read().model, MODEL_BYTES));
+            deliver(device, result);
+        }
+        workers.reference.shared_case = None;
+        self.idle().push(workers);
+    }
+
+    fn attempt(&self, workers: &mut Workers, case: &CaseRef, device: usize, rule: Option<&Rule>) -> CaseResult {
+        let released = self.brakes.require_released(device);
+        let (started, mut remarks) = (Instant::now(), Remarks::default());
+        let verdict = released.and_then(|()| match rule {
+            _ if self.interrupted.load(Ordering::Relaxed) => Err(Stop::interrupted()),
+            Some(Rule { kind: Kind::Skip, reason, .. }) => {
+                Err(Stop(Outcome::Skipped, format!("its expectations say not to run it: {reason}")))
+            }
+            _ => self.guarded(workers, |workers| {
+                check::run(self, workers, case, device, &mut remarks)?.require(&case.read().expect)
+            }),
+        });
+        let seconds = started.elapsed().as_secs_f64();
+        let verdict = verdict.map_err(|stop| self.apportion_blame(workers, case, device, stop, &mut remarks.notes));
+        let Stop(outcome, message) = verdict.err().unwrap_or(Stop(Outcome::Pass, String::new()));
+        let placement = remarks.placement.filter(|_| outcome != Outcome::Skipped);
+        let described = || self.descriptions[device].hardware_name();
+        CaseResult {
+            id: case.id.clone(),
+            path: case.path().display().to_string(),
+            device: self.config.devices[device].name.to_owned(),
+            outcome,
+            observed: None,
+            ran_on: placement.clone().map(|placement| placement.ran_on.unwrap_or_else(described)),
+            fallback: placement.and_then(|placement| placement.fallback),
+            message: shortened(&message, MESSAGE_BYTES),
+            rerun: None,
+            notes: remarks.notes,
+            seconds,
+            operators: Vec::new(),
+            accuracy: remarks.accuracy.filter(|_| outcome == Outcome::Pass),
+            model: None,
+            evidence: remarks.evidence.filter(|_| outcome == Outcome::Mismatch),
+        }
+    }
+
+    /// A failure on a card that another case has wedged says nothing about this one.
+    fn apportion_blame(
+        &self,
+        workers: &mut Workers,
+        case: &CaseRef,
+        device: usize,
+        Stop(outcome, message): Stop,
+        notes: &mut Vec<String>,
+    ) -> Stop {
+        if matches!(outcome, Outcome::Skipped | Outcome::NotRun | Outcome::Reference) {
+            return Stop(outcome, message);
+        }
+        let (mut wedged, own) = (self.brakes.wedged(device), &mut workers.devices[device]);
+        if let Some(why) = &*wedged {
+            return Stop(Outcome::NotRun, format!("{why}\nmeanwhile this case gave `{}`: {message}", outcome.name()));
+        }
+        let is_suspect = std::mem::take(&mut own.was_lost) || matches!(outcome, Outcome::Crash | Outcome::Timeout);
+        if let Some(how) = (is_suspect && !self.only_compiles()).then(|| canary::failure(self, own, device)).flatten() {
+            let how = format!("trivial cases then gave `{}`", how.name());
+            notes.push(format!("{how}, so the device is stopped"));
+            *wedged = Some(format!("the device is wedged: {} gave `{}`, and {how}", case.id, outcome.name()));
+        }
+        Stop(outcome, message)
+    }
+
+    /// After a panic, the workers may be in the middle of anything.
+    pub(super) fn guarded<T>(
+        &self,
+        workers: &mut Workers,
+        work: impl FnOnce(&mut Workers) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        catch_unwind(AssertUnwindSafe(|| work(workers))).unwrap_or_else(|_| {
+            *workers = Workers::new(&self.config);
+            Err(Stop(Outcome::Crash, "the harness itself panicked; its standard error says where".to_owned()))
+        })
+    }
+
+    fn rerun_command(&self, case: &CaseRef, device: usize) -> String {
+        let path = case.path().to_string_lossy();
+        // Else it would be read as a flag.
+        let path = quoted(&if path.starts_with('-') { format!("./{path}") } else { path.into_owned() });
+        let device = quoted(self.config.devices[device].name);
+        let Config { seed, verdict_flags, .. } = &self.config;
+        format!("tensorcert run {path} --device {device} --seed {seed}{verdict_flags} --case={}", quoted(&case.id))
+    }
+}

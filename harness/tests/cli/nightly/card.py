@@ -1,0 +1,47 @@
+#!/usr/bin/env -S python3 -I -S
+"""Runs `return x * N`, and notes each N in `ran`. A file named `N.FAULT` makes it commit that fault."""
+
+import json
+import os
+import struct
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+requests, replies = sys.stdin.buffer, sys.stdout.buffer
+
+
+def has(fault):
+    return Path(f"{number}.{fault}").exists()
+
+
+while line := requests.readline():
+    request = json.loads(line)
+    buffers = [requests.read(length) for length in request["buffers"]]
+    reply = {"id": request["id"]}
+    if request["type"] == "describe":
+        reply |= {"protocol": 1, "device": "a card"}
+    elif request["type"] == "compile":
+        number = dict(request["calls"][0]["args"])["other"]
+        with open("ran", "a") as log:
+            log.write(f"{number}\n")
+        if has("wedge"):
+            Path("wedged").touch()
+        if has("crash") or Path("wedged").exists():
+            os._exit(3)
+        if has("spawn"):
+            Path("helper.pid").write_text(str(subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL).pid))
+        while has("hang"):
+            Path("hanging").touch()
+            time.sleep(0.05)
+        for kind in ("failed", "unsupported"):
+            if has(kind):
+                reply["error"] = {"kind": kind, "message": Path(f"{number}.{kind}").read_text()}
+    elif request["type"] == "run":
+        values = struct.unpack_from("<8f", buffers[0], 4 * request["inputs"][0]["tensor"]["offset"])
+        factor = number * (1 + 2.4e-7 * has("coarse"))
+        buffers.append(struct.pack("<8f", *(value * factor for value in values)))
+        reply["outputs"] = [{"buffer": 1, "dtype": "float32", "offset": 0, "sizes": [8], "strides": [1]}]
+    replies.write(json.dumps(reply | {"buffers": list(map(len, buffers))}).encode() + b"\n" + b"".join(buffers))
+    replies.flush()

@@ -1,0 +1,30 @@
+"""Starts the `tensorcert` executable, and tells it what this Python environment holds."""
+
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+HOME = Path(__file__).parent
+
+
+def find(package: str, pattern: str = "") -> Path | None:
+    """A package's folder, or a file in it. Importing PyTorch would take seconds."""
+    spec = importlib.util.find_spec(package)
+    folders = [Path(folder) for folder in spec.submodule_search_locations or []] if spec else []
+    return next((path for folder in folders for path in (folder.glob(pattern) if pattern else [folder])), None)
+
+
+def main() -> None:
+    # Where a package is missing, the executable names the place at which it looked.
+    places = {
+        "TENSORCERT_SUITE": HOME / "cases",
+        "TENSORCERT_PYTHON": sys.executable,
+        "TENSORCERT_LIBTORCH": find("torch") or HOME.parent / "torch",
+        "TENSORCERT_ONNXRUNTIME": find("onnxruntime", "capi/libonnxruntime.*[0-9]*") or HOME.parent / "onnxruntime",
+        "TENSORCERT_CUDA_HOME": find("nvidia", "cu13") or HOME.parent / "nvidia/cu13",
+        "TENSORCERT_CUTLASS": find("cutlass_library", "source") or HOME.parent / "cutlass_library/source",
+    }
+    for name, place in places.items():
+        os.environ[name] = os.environ.get(name) or str(place)
+    os.execv(HOME / "bin/tensorcert", ["tensorcert", *sys.argv[1:]])

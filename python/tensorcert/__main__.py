@@ -1,0 +1,3 @@
+from tensorcert import main
+
+main()

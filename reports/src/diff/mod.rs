@@ -1,0 +1,135 @@
+//! What has changed from one run to another.
+
+mod print;
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::text::summary;
+use crate::{CaseResult, Outcome, Results};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Problem,
+    NewFailure,
+    NotRun,
+    Vanished,
+    NewSkip,
+    NewFallback,
+    LessAccurate,
+    Fixed,
+    SkippedFailure,
+    OtherFailure,
+}
+
+impl Kind {
+    fn title(self) -> &'static str {
+        match self {
+            Kind::Problem => "Problems with the run",
+            Kind::NewFailure => "New failures",
+            Kind::NotRun => "Not run",
+            Kind::Vanished => "Vanished cases",
+            Kind::NewSkip => "New skips",
+            Kind::NewFallback => "New fallbacks",
+            Kind::LessAccurate => "Less accurate, but passing",
+            Kind::Fixed => "Fixed",
+            Kind::SkippedFailure => "Failures that are now skipped",
+            Kind::OtherFailure => "Failing in another way",
+        }
+    }
+
+    fn is_regression(self) -> bool {
+        self < Kind::Fixed
+    }
+}
+
+struct Change {
+    device: String,
+    id: String,
+    what: String,
+}
+
+pub struct Diff {
+    changes: BTreeMap<Kind, Vec<Change>>,
+    /// What is no change of a case.
+    remarks: Vec<String>,
+}
+
+fn has_failed(case: &CaseResult) -> bool {
+    case.outcome.is_failure() && case.outcome != Outcome::NotRun
+}
+
+/// A result without an accuracy was eager's own. The ULP more lets a last bit round the other way.
+fn lost_accuracy(old: &CaseResult, new: &CaseResult) -> Option<String> {
+    let now = new.accuracy?;
+    let before = old.accuracy.map_or(now.eager_ulps, |before| before.ulps);
+    (now.ulps > 2.0 * before + 1.0).then(|| format!("the typical error went from {before:.2} to {:.2} ULP", now.ulps))
+}
+
+fn change(old: Option<&CaseResult>, new: &CaseResult, compares_accuracy: bool) -> Option<(Kind, String)> {
+    let was = old.map_or("new", |old| old.outcome.name());
+    let cause = Some(summary(&new.message, 200)).filter(|cause| !cause.is_empty()).map(|cause| format!(": {cause}"));
+    let kind = match (old, new.outcome) {
+        (_, Outcome::NotRun) => Kind::NotRun,
+        (old, _) if has_failed(new) && !old.is_some_and(has_failed) => Kind::NewFailure,
+        (Some(old), outcome) if has_failed(new) && old.outcome != outcome => Kind::OtherFailure,
+        (Some(old), Outcome::Skipped) if old.outcome == Outcome::Pass => Kind::NewSkip,
+        (Some(old), Outcome::Skipped) if has_failed(old) => Kind::SkippedFailure,
+        (Some(old), Outcome::Pass) if has_failed(old) || old.observed.is_some() => Kind::Fixed,
+        (Some(old), Outcome::Pass) if old.outcome == Outcome::Pass => {
+            let fallback = new.fallback.as_ref().filter(|_| old.fallback.is_none());
+            let lost = || lost_accuracy(old, new).filter(|_| compares_accuracy).map(|how| (Kind::LessAccurate, how));
+            return fallback.map(|what| (Kind::NewFallback, summary(what, 200))).or_else(lost);
+        }
+        _ => return None,
+    };
+    Some((kind, format!("{was} → {}{}", new.outcome.name(), cause.unwrap_or_default())))
+}
+
+/// What may explain the changes.
+fn changed_versions(old: &Results, new: &Results) -> Vec<String> {
+    let versions = |results: &Results| -> BTreeMap<String, String> {
+        let of_devices = results.devices.iter().flat_map(|device| {
+            device.versions.iter().map(|(name, version)| (format!("{name} of {}", device.name), version.clone()))
+        });
+        results.versions.clone().into_iter().chain(of_devices).collect()
+    };
+    let before = versions(old);
+    let changed = versions(new).into_iter().filter_map(|(name, now)| {
+        before.get(&name).filter(|&before| *before != now).map(|before| format!("{name} went from {before} to {now}"))
+    });
+    changed.collect()
+}
+
+impl Diff {
+    pub fn between(old: &Results, new: &Results) -> Diff {
+        let mut diff = Diff { changes: BTreeMap::new(), remarks: changed_versions(old, new) };
+        let mut note = |kind, device: &str, id: &str, what| {
+            diff.changes.entry(kind).or_default().push(Change { device: device.to_owned(), id: id.to_owned(), what });
+        };
+        for problem in new.gaps.iter().cloned().chain(new.file_errors.iter().map(ToString::to_string)) {
+            note(Kind::Problem, "", "", summary(&problem, 400));
+        }
+        let compares_accuracy = old.seed == new.seed && [old, new].iter().all(|run| run.tolerance == "derived");
+        let mut unmatched: HashMap<_, _> = old.cases.iter().map(|case| ((&case.device, &case.id), case)).collect();
+        let mut added = 0;
+        for case in &new.cases {
+            let before = unmatched.remove(&(&case.device, &case.id));
+            added += usize::from(before.is_none());
+            if let Some((kind, what)) = change(before, case, compares_accuracy) {
+                note(kind, &case.device, &case.id, what);
+            }
+        }
+        for case in old.cases.iter().filter(|case| unmatched.contains_key(&(&case.device, &case.id))) {
+            note(Kind::Vanished, &case.device, &case.id, format!("it was {}", case.outcome.name()));
+        }
+        diff.remarks.extend((added > 0).then(|| format!("new cases: {added}")));
+        let incomparable = "accuracy is not compared: that needs one seed, and the derived tolerance";
+        diff.remarks.extend((!compares_accuracy).then(|| incomparable.to_owned()));
+        diff.remarks.push(format!("before: {}; now: {}", old.tally(), new.tally()));
+        diff
+    }
+
+    pub fn regressions(&self) -> usize {
+        self.changes.iter().filter(|(kind, _)| kind.is_regression()).map(|(_, changes)| changes.len()).sum()
+    }
+}

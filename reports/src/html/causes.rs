@@ -1,0 +1,63 @@
+//! Guesses which failures share a cause. It is a guide for the reader, and decides nothing.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::text::summary;
+use crate::{CaseResult, Outcome, Symptom};
+
+/// For each device and operator, how many of its cases give wrong numbers, and how many pass.
+pub(super) struct Causes<'a>(HashMap<(&'a str, &'a str), [usize; 2]>);
+
+fn operator_names(case: &CaseResult) -> BTreeSet<&str> {
+    case.calls().map(|(name, _)| name).collect()
+}
+
+/// Sizes, addresses and places differ between failures with one cause.
+fn without_numbers(message: &str) -> String {
+    let line =
+        summary(message.split_once(": ").filter(|_| message.starts_with("at ")).map_or(message, |(_, rest)| rest), 140);
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let words =
+        line.split_inclusive(|c| !is_word(c)).map(|word| match word.starts_with(|c: char| c.is_ascii_digit()) {
+            true => format!("N{}", word.trim_start_matches(is_word)),
+            false => word.to_owned(),
+        });
+    words.collect()
+}
+
+impl<'a> Causes<'a> {
+    pub(super) fn among(cases: &'a [CaseResult]) -> Self {
+        let mut counts: HashMap<_, [usize; 2]> = HashMap::new();
+        for case in cases.iter().filter(|case| matches!(case.outcome, Outcome::Mismatch | Outcome::Pass)) {
+            for name in operator_names(case) {
+                counts.entry((case.device.as_str(), name)).or_default()[usize::from(case.outcome == Outcome::Pass)] +=
+                    1;
+            }
+        }
+        Causes(counts)
+    }
+
+    /// Of the case's operators, the one whose use goes most closely with failing: Ochiai's measure.
+    fn suspect(&self, case: &'a CaseResult) -> Option<&'a str> {
+        let suspicion = |name: &'a str| {
+            let [failed, passed] = self.0.get(&(case.device.as_str(), name)).copied().unwrap_or([0, 1]);
+            (failed * failed) as f64 / (failed + passed) as f64
+        };
+        operator_names(case).into_iter().max_by(|a, b| suspicion(a).total_cmp(&suspicion(b)))
+    }
+
+    pub(super) fn of(&self, case: &'a CaseResult) -> String {
+        let symptom = case.evidence.as_ref().map(|evidence| match evidence.symptom {
+            Symptom::SignOfZero => "the sign of zero is wrong",
+            Symptom::NotFinite => "NaN or infinity is wrong",
+            Symptom::Tail => "the last elements are wrong",
+            Symptom::Imprecise => "precision is lost",
+            Symptom::Wrong => "values are wrong",
+        });
+        match (symptom.filter(|_| case.outcome == Outcome::Mismatch), self.suspect(case)) {
+            (Some(symptom), Some(name)) => format!("{name}: {symptom}"),
+            (Some(symptom), None) => symptom.to_owned(),
+            (None, _) => format!("{}: {}", case.outcome.name(), without_numbers(&case.message)),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+// The dialog for one result.
+function errorMap({ map, shape }) {
+  const [rows, columns] = [map.length, map[0].length];
+  const cells = map.flatMap((line, y) => [...line].map((digit, x) => ({ x, y, share: digit / 9 })));
+  const off = cells.filter(({ share }) => share > 0);
+  const label = `${off.length} of ${cells.length} parts of the tensor have elements that are off`;
+  const picture = element(
+    "svg",
+    { id: "error-map", viewBox: `0 0 ${columns} ${rows}`, preserveAspectRatio: "none", role: "img", "aria-label": label },
+    off.map(({ x, y, share }) => element("rect", { x, y, width: 0.92, height: 0.92, opacity: 0.35 + 0.65 * share })),
+  );
+  const down = shape.length > 1 ? `, and down ${number(shape.slice(0, -1).reduce((a, b) => a * b))} rows` : "";
+  const legend = `Shape [${shape.join(", ")}]: across ${number(shape.at(-1) ?? 1)} columns${down}. A mark is where elements are off.`;
+  return element("div", {}, element("h3", {}, "Where the errors lie"), picture, element("p", { class: "quiet" }, legend));
+}
+
+function histogram(counts, bins) {
+  const tallest = Math.max(...counts.map(([passing, off]) => passing + off));
+  const bar = (count, kind) =>
+    count ? element("span", { class: `bar ${kind}`, style: `width: ${Math.max(1, (98 * count) / tallest)}%` }) : "";
+  const rows = counts.map(([passing, off], at) => [
+    at < bins.length ? `≤ ${number(bins[at])}` : "more, or NaN",
+    number(passing),
+    number(off),
+    [bar(passing, ""), bar(off, "off")],
+  ]);
+  const table = element("table", { id: "histogram" }, tableParts(["ULP", "Pass", "Off", "Elements"], rows));
+  return element("div", {}, element("h3", {}, "How large they are"), table);
+}
+
+function evidenceParts(evidence, bins) {
+  if (!evidence) return [];
+  if (!evidence.worst) return [element("p", { class: "quiet" }, "This run has too many failures to keep the elements of each. Run the case again.")];
+  const rows = evidence.worst.map((one) => [`[${one.index.join(", ")}]`, one.got, one.eager, one.truth, one.allowed, one.ulps]);
+  return [
+    element("h3", {}, `The worst elements of ${evidence.label}`),
+    element("table", { id: "worst", class: "code" }, tableParts(["Index", "Got", "Eager", "Truth", "Allowed", "ULP"], rows)),
+    element("div", { class: "pictures" }, errorMap(evidence), histogram(evidence.histogram, bins)),
+  ];
+}
+
+function showDetails(result, bins) {
+  const dialog = byId("details");
+  const block = (title, id, text) => (text ? [element("h3", {}, title), element("pre", { id, tabindex: 0 }, text)] : []);
+  const observed = result.observed ? `, observed as ${result.observed}` : "";
+  dialog.replaceChildren(
+    element("button", { id: "close", type: "button", onclick: () => dialog.close() }, "Close"),
+    element("h2", { id: "details-title" }, result.id),
+    element("p", {}, outcomeLabel(result.outcome), ` on ${result.device}${observed}`),
+    ...block("Message", "message", result.message),
+    ...block("Model", "model", result.model),
+    ...evidenceParts(result.evidence, bins),
+    ...block("Notes", "notes", result.notes),
+    ...block("Run it again", "rerun", result.rerun),
+  );
+  dialog.showModal();
+}
