@@ -37,13 +37,16 @@ impl<'a> Causes<'a> {
         Causes(counts)
     }
 
-    /// Of the case's operators, the one whose use goes most closely with failing: Ochiai's measure.
+    /// Of the case's operators whose use goes closely with failing, by Ochiai's measure, the one that explains the most.
     fn suspect(&self, case: &'a CaseResult) -> Option<&'a str> {
-        let suspicion = |name: &'a str| {
+        let scored = operator_names(case).into_iter().map(|name| {
             let [failed, passed] = self.0.get(&(case.device.as_str(), name)).copied().unwrap_or([0, 1]);
-            (failed * failed) as f64 / (failed + passed) as f64
-        };
-        operator_names(case).into_iter().max_by(|a, b| suspicion(a).total_cmp(&suspicion(b)))
+            (name, failed, (failed * failed) as f64 / (failed + passed) as f64)
+        });
+        let scored: Vec<_> = scored.collect();
+        let highest = scored.iter().map(|&(.., score)| score).fold(0.0, f64::max);
+        let likely = scored.into_iter().filter(|&(.., score)| score >= highest / 4.0);
+        likely.max_by(|a, b| a.1.cmp(&b.1).then(a.2.total_cmp(&b.2))).map(|(name, ..)| name)
     }
 
     pub(super) fn of(&self, case: &'a CaseResult) -> String {

@@ -31,7 +31,7 @@ function drawHeatMap(results, choose) {
   const dtypes = DTYPES.filter((dtype) => operators.some(({ cells }) => cells.has(dtype)));
   const rows = operators.map(({ name, cells }) => {
     const cell = (dtype) => (cells.has(dtype) ? mapCell(name, dtype, cells.get(dtype), () => choose(name, dtype)) : "");
-    return element("tr", {}, element("th", { scope: "row" }, name), dtypes.map((dtype) => element("td", {}, cell(dtype))));
+    return element("tr", {}, element("th", { scope: "row", title: name }, name), dtypes.map((dtype) => element("td", {}, cell(dtype))));
   });
   byId("map").replaceChildren(element("thead", {}, tableRow("th", ["Operator", ...dtypes])), element("tbody", {}, rows));
   byId("map").querySelector("button")?.setAttribute("tabindex", 0);
