@@ -1,4 +1,4 @@
-"""Builds the two executables for the wheel. TENSORCERT_BINARY names a `tensorcert` to use in place of a release build."""
+"""Builds the wheel's two executables. TENSORCERT_BINARY names a `tensorcert` to use in place of a release build."""
 
 import os
 import platform

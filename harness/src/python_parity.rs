@@ -109,6 +109,7 @@ fn evaluate(worker: &mut Worker, program: &Program, inputs: &RunInputs) -> Resul
         program: Box::new(program.clone()),
         inputs: inputs.clone(),
         memory_limit: usize::MAX,
+        key: None,
         variation: Variation::Plain,
     };
     let mut budget = Budget { remaining: Duration::from_secs(300), interrupted: &AtomicBool::new(false) };
@@ -180,7 +181,8 @@ fn disagreement(case: &Case, dims: &[usize], worker: &mut Worker, python: &mut P
 #[test]
 fn python_gives_the_references_results_for_every_stock_case() {
     let mut python = Python::start();
-    let mut worker = Worker::start(Command::new(reference::executable())).expect("the reference worker is built");
+    let mut worker = Worker::start(Command::new(crate::installation::reference_executable()))
+        .expect("the reference worker is built");
     let suite = Suite::load(&[in_repository("cases")], &Selection::default());
     assert!(suite.errors.is_empty() && !suite.cases.is_empty(), "{:?}", suite.errors);
     let mut disagreements = Vec::new();

@@ -24,53 +24,50 @@ type Committed = Option<Vec<Boxed>>;
 
 enum Rule {
     /// A fault for each dtype that the operator is called with.
-    ByDtype(fn(&Site) -> bool, fn(&Site) -> Committed),
-    ByOperator(fn(&Site) -> bool, fn(&Site) -> Committed),
+    Dtype(fn(&Site) -> bool, fn(&Site) -> Committed),
+    Operator(fn(&Site) -> bool, fn(&Site) -> Committed),
     /// A fault for each parameter, given by its position.
-    ByParameter(fn(&Site, usize) -> bool, fn(&Site, usize) -> Committed),
+    Parameter(fn(&Site, usize) -> bool, fn(&Site, usize) -> Committed),
     /// A fault for each in-place or `out=` operator.
-    ByWriter(fn(&Site) -> Committed),
+    Writer(fn(&Site) -> Committed),
 }
 
 const RULES: [(&str, Rule); 24] = {
     use Rule::*;
     [
-        ("coarse-result", ByDtype(rounds_floats, |site| site.with_results(|y| keeping_bits(y, 0.7, Tensor::round)))),
-        (
-            "coarse-operands",
-            ByDtype(reads_floats, |site| site.with_operands(|x| keeping_bits(&x, 0.45, Tensor::round))),
-        ),
-        ("absolute-error", ByDtype(|site| rounds_floats(site) && is_elementary(site), absolute_error)),
-        ("unstable-formula", ByDtype(|site| reads_floats(site) && formulas::unstable(site).is_some(), unstable)),
-        ("narrow-accumulator", ByDtype(|site| rounds_floats(site) && summed(site).is_some(), narrow_accumulator)),
+        ("coarse-result", Dtype(rounds_floats, |site| site.with_results(|y| keeping_bits(y, 0.7, Tensor::round)))),
+        ("coarse-operands", Dtype(reads_floats, |site| site.with_operands(|x| keeping_bits(&x, 0.45, Tensor::round)))),
+        ("absolute-error", Dtype(|site| rounds_floats(site) && is_elementary(site), absolute_error)),
+        ("unstable-formula", Dtype(|site| reads_floats(site) && formulas::unstable(site).is_some(), unstable)),
+        ("narrow-accumulator", Dtype(|site| rounds_floats(site) && summed(site).is_some(), narrow_accumulator)),
         (
             "narrow-integers",
-            ByDtype(|site| reads(site) && matches!(site.dtype, DType::Int32 | DType::Int64), narrow_integers),
+            Dtype(|site| reads(site) && matches!(site.dtype, DType::Int32 | DType::Int64), narrow_integers),
         ),
-        ("saturates", ByDtype(may_wrap, saturate)),
-        ("truncates", ByDtype(rounds_to_half_once, truncate)),
-        ("wrong-rounding", ByDtype(|site| !site.dtype.is_complex() && formulas::misrounded(site).is_some(), misround)),
-        ("lost-nan", ByDtype(reads_floats, |site| site.with_operands(|x| x.masked_fill(&x.isnan(), 0)))),
-        ("lost-infinity", ByDtype(reads_floats, |site| site.with_operands(|x| x.nan_to_num(f64::NAN, None, None)))),
-        ("lost-subnormals", ByDtype(|site| reads_floats(site) && !is_compound(site), flush)),
-        ("lost-sign-of-zero", ByDtype(has_signed_zeros, |site| site.with_results(|y| y.masked_fill(&y.eq(0), 0)))),
+        ("saturates", Dtype(may_wrap, saturate)),
+        ("truncates", Dtype(rounds_to_half_once, truncate)),
+        ("wrong-rounding", Dtype(|site| !site.dtype.is_complex() && formulas::misrounded(site).is_some(), misround)),
+        ("lost-nan", Dtype(reads_floats, |site| site.with_operands(|x| x.masked_fill(&x.isnan(), 0)))),
+        ("lost-infinity", Dtype(reads_floats, |site| site.with_operands(|x| x.nan_to_num(f64::NAN, None, None)))),
+        ("lost-subnormals", Dtype(|site| reads_floats(site) && !is_compound(site), flush)),
+        ("lost-sign-of-zero", Dtype(has_signed_zeros, |site| site.with_results(|y| y.masked_fill(&y.eq(0), 0)))),
         (
             "lost-imaginary-sign",
-            ByDtype(|site| reads(site) && site.dtype.is_complex(), |site| site.with_operands(|x| x.conj_physical())),
+            Dtype(|site| reads(site) && site.dtype.is_complex(), |site| site.with_operands(|x| x.conj_physical())),
         ),
-        ("zero-identity", ByDtype(|site| site.accuracy == Accuracy::Extreme && reduces(site), start_from_zero)),
-        ("dropped-tail", ByOperator(|site| computes(site) && site.right[0].dim() > 0, drop_tail)),
+        ("zero-identity", Dtype(|site| site.accuracy == Accuracy::Extreme && reduces(site), start_from_zero)),
+        ("dropped-tail", Operator(|site| computes(site) && site.right[0].dim() > 0, drop_tail)),
         (
             "dropped-terms",
-            ByOperator(|site| site.accuracy != Accuracy::Movement && reads(site) && reduces(site), drop_terms),
+            Operator(|site| site.accuracy != Accuracy::Movement && reads(site) && reduces(site), drop_terms),
         ),
-        ("one-block", ByOperator(|site| computes(site) && (site.right[0].dim() > 0 || reduces(site)), one_block)),
-        ("ignored-stride", ByParameter(reads_a_vector, ignore_stride)),
-        ("ignored-argument", ByParameter(|site, at| fallback(param(site, at)).is_some(), ignore_argument)),
-        ("unwrapped-negative", ByParameter(counts_from_the_end, unwrap_negative)),
-        ("lost-write", ByWriter(lose_write)),
-        ("lost-gradient", ByParameter(has_gradient, |site, at| scale_gradient(site, at, 0.0))),
-        ("coarse-gradient", ByParameter(has_gradient, |site, at| scale_gradient(site, at, 1.001))),
+        ("one-block", Operator(|site| computes(site) && (site.right[0].dim() > 0 || reduces(site)), one_block)),
+        ("ignored-stride", Parameter(reads_a_vector, ignore_stride)),
+        ("ignored-argument", Parameter(|site, at| fallback(param(site, at)).is_some(), ignore_argument)),
+        ("unwrapped-negative", Parameter(counts_from_the_end, unwrap_negative)),
+        ("lost-write", Writer(lose_write)),
+        ("lost-gradient", Parameter(has_gradient, |site, at| scale_gradient(site, at, 0.0))),
+        ("coarse-gradient", Parameter(has_gradient, |site, at| scale_gradient(site, at, 1.001))),
     ]
 };
 
@@ -79,20 +76,20 @@ impl Rule {
     fn candidates(&self, site: &Site) -> Vec<(String, usize)> {
         let (name, params) = (site.name(), &site.call.operator.params);
         match self {
-            Rule::ByDtype(..) => vec![(format!("{name}/{}", site.dtype), 0)],
-            Rule::ByOperator(..) => vec![(name.to_owned(), 0)],
-            Rule::ByParameter(..) => {
+            Rule::Dtype(..) => vec![(format!("{name}/{}", site.dtype), 0)],
+            Rule::Operator(..) => vec![(name.to_owned(), 0)],
+            Rule::Parameter(..) => {
                 params.iter().enumerate().map(|(at, param)| (format!("{name}/{}", param.name), at)).collect()
             }
-            Rule::ByWriter(_) => vec![(site.call.operator.name.to_owned(), 0)],
+            Rule::Writer(_) => vec![(site.call.operator.name.to_owned(), 0)],
         }
     }
 
     fn applies(&self, site: &Site, at: usize) -> bool {
         match self {
-            Rule::ByDtype(applies, _) | Rule::ByOperator(applies, _) => applies(site),
-            Rule::ByParameter(applies, _) => applies(site, at),
-            Rule::ByWriter(_) => site.writes() && computes(site),
+            Rule::Dtype(applies, _) | Rule::Operator(applies, _) => applies(site),
+            Rule::Parameter(applies, _) => applies(site, at),
+            Rule::Writer(_) => site.writes() && computes(site),
         }
     }
 }
@@ -100,7 +97,7 @@ impl Rule {
 /// Whether other data alone can show that a fault changes nothing. Any other fault may need other sizes or arguments.
 pub(super) fn depends_on_data_alone(fault: &str) -> bool {
     let rule = RULES.iter().find(|(name, _)| fault.split('/').next() == Some(name));
-    matches!(rule, Some((_, Rule::ByDtype(..)) | ("ignored-stride", _)))
+    matches!(rule, Some((_, Rule::Dtype(..)) | ("ignored-stride", _)))
 }
 
 /// The names of the faults that this call's kernel could have.
@@ -117,8 +114,8 @@ pub(super) fn commit(fault: &str, site: &Site) -> Committed {
     let (_, rule) = RULES.iter().find(|(own, _)| *own == name)?;
     let (_, at) = rule.candidates(site).into_iter().find(|(own, at)| own == end && rule.applies(site, *at))?;
     match rule {
-        Rule::ByDtype(_, commit) | Rule::ByOperator(_, commit) | Rule::ByWriter(commit) => commit(site),
-        Rule::ByParameter(_, commit) => commit(site, at),
+        Rule::Dtype(_, commit) | Rule::Operator(_, commit) | Rule::Writer(commit) => commit(site),
+        Rule::Parameter(_, commit) => commit(site, at),
     }
 }
 
