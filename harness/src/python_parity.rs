@@ -14,7 +14,7 @@ use tensorcert_program::{
 };
 
 use crate::case::{Case, Input, Selection, Suite, cotangent_pattern};
-use crate::reference::{self, Evaluation, Reply, Request};
+use crate::reference::{Evaluation, Reply, Request};
 use crate::verdict::{Placed, Value};
 use crate::worker::{Budget, Worker};
 
