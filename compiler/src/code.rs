@@ -3,19 +3,21 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tensorcert_program::{CompileOptions, Fault};
+use tensorcert_program::{Codegen, CompileOptions, Fault};
 
 use crate::counters::Counters;
 use crate::graph::{Graph, Primitive};
 use crate::passes::host_scalars;
 use crate::schedule::{Plan, Routine, Schedule, plan};
 use crate::target::npu::{Exported, Interface};
-use crate::target::{Cache, Constants, Device, Executable, Files, Npu, Takes, Target};
+use crate::target::{Cache, Constants, Device, Executable, Files, Npu, Takes, Target, cpu};
 use crate::{Observer, autotune};
 
 pub(crate) struct Code {
     target: Target,
     form: Form,
+    /// What makes its machine code when it is loaded in this process, if it is the CPU's.
+    pub codegen: Option<Codegen>,
     /// What a report should say of it.
     pub notes: Vec<String>,
 }
@@ -43,6 +45,7 @@ impl Code {
                 counters.0.clear();
                 return Ok(Code {
                     target,
+                    codegen: None,
                     notes: host_note(exported.has_host_scalars()),
                     form: Form::Graph(npu, exported),
                 });
@@ -73,7 +76,8 @@ impl Code {
         counters.add("reinplaced", schedule.units.iter().filter(|unit| unit.overwrites.is_some()).count());
         plan.count_into(counters);
         notes.append(&mut plan.notes);
-        Ok(Code { target, form: Form::Kernels { device, plan, source }, notes })
+        let codegen = (target == Target::Cpu).then(|| options.codegen.unwrap_or_else(|| cpu::quicker_codegen(&plan)));
+        Ok(Code { target, codegen, form: Form::Kernels { device, plan, source }, notes })
     }
 
     pub(crate) fn check(&self, constants: &Constants, cache: &Cache) -> Result<Vec<String>, Fault> {
@@ -104,7 +108,10 @@ impl Code {
     }
 
     pub(crate) fn load(&self, cache: &Cache) -> Result<Arc<dyn Executable>, Fault> {
-        self.stored().load(self.target, &self.build(None, cache)?)
+        match (&self.form, self.codegen) {
+            (Form::Kernels { plan, .. }, Some(Codegen::Cranelift)) => cpu::load_by_cranelift(plan),
+            _ => self.stored().load(self.target, &self.build(None, cache)?),
+        }
     }
 }
 

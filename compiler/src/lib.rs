@@ -37,7 +37,8 @@ pub fn compile(program: &Program, target: Target, cache: &Cache) -> Result<Compi
     if program.options.fold == Fold::Compile {
         generated.fold_for_good(cache)?;
     }
-    let Generated { main, folding, description, constants } = generated;
+    let Generated { main, folding, mut description, constants } = generated;
+    description.codegen = main.codegen;
     let executables =
         Executables { main: main.load(cache)?, folding: folding.map(|code| code.load(cache)).transpose()? };
     Compiled::new(description, String::new(), executables, constants)
@@ -118,7 +119,9 @@ fn generate(program: &Program, target: Target, observe: Observer, tuning: Option
     let folds_on_target = || options.fold == Fold::Load || Target::Cpu.about().is_err();
     let plain = |graph| {
         let target = if folds_on_target() { target } else { Target::Cpu };
-        Code::new(graph, &CompileOptions::default(), target, &mut |_, _| {}, None, &mut Counters::default())
+        let mut plain = CompileOptions::default();
+        plain.codegen = options.codegen;
+        Code::new(graph, &plain, target, &mut |_, _| {}, None, &mut Counters::default())
     };
     let folding = graph.folding.as_deref().map(plain).transpose()?;
     let counters = counters.0.into_iter().map(|(name, count)| (name.to_owned(), count)).collect();

@@ -16,4 +16,4 @@ pub use evidence::{Accuracy, Element, Evidence, Symptom};
 pub use file::{ReportError, check_writable, write_atomically};
 pub use merge::merge;
 pub use results::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, Results, Shard, Status, Tally};
-pub use text::shortened;
+pub use text::{shortened, without_numbers};

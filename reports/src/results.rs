@@ -88,6 +88,9 @@ pub struct CaseResult {
     /// What did not run there, but on the CPU or in eager.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fallback: Option<String>,
+    /// What made the machine code, where the device has several ways.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub codegen: Option<String>,
     /// Why it did not pass. The first line is a summary.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
@@ -191,7 +194,8 @@ impl CaseResult {
     pub fn details(&self) -> String {
         let notes = self.remarks().map(|note| format!("\nnote: {note}"));
         let rerun = self.rerun.iter().map(|command| format!("\nrun it again: {command}"));
-        [self.message.clone()].into_iter().chain(notes).chain(rerun).collect()
+        let codegen = self.codegen.iter().filter(|_| self.outcome.is_failure()).map(|name| format!("\ncodegen: {name}"));
+        [self.message.clone()].into_iter().chain(notes).chain(codegen).chain(rerun).collect()
     }
 }
 

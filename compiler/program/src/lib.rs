@@ -24,9 +24,11 @@ pub use call::{Arg, Fault, FaultKind, Machine, MemoryFormat, NumberId, TensorId}
 pub use dtype::{DType, Kind};
 pub use gradients::{COTANGENT_PATTERN, Gradients, cotangent_start};
 pub use layout::Layout;
+#[doc(hidden)]
+pub use model::{FlatModel, Line, Piece};
 pub use model::{Model, ModelError, is_identifier};
 pub use operator::{Operator, Param, ParamType, canonical_operator_name};
-pub use options::{CompileOptions, ConstantsIn, Fold, MatmulKernel, Mode};
+pub use options::{Codegen, CompileOptions, ConstantsIn, Fold, MatmulKernel, Mode};
 pub use program::{Argument, ConstantSet, Dim, Extent, InputType, Program, RunInputs, RunOutputs};
 pub use relaxations::Relaxations;
 pub use scalar::Scalar;

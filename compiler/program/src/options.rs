@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct CompileOptions {
     pub mode: Mode,
@@ -11,6 +12,9 @@ pub struct CompileOptions {
     /// Constants are fixed for good, so they may be concatenated.
     pub freeze: bool,
     pub fold: Fold,
+    /// Whether a kernel computes the elementwise work that it reads.
+    pub fuse: bool,
+    pub split_reductions: bool,
     pub fuse_epilogues: bool,
     pub int8_matmuls: bool,
     pub concat_matmuls: bool,
@@ -19,6 +23,24 @@ pub struct CompileOptions {
     pub autotune: bool,
     /// Forces one kind of matmul kernel.
     pub matmul: Option<MatmulKernel>,
+    /// Forces what makes the CPU's machine code, outside packages.
+    pub codegen: Option<Codegen>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Codegen {
+    Cranelift,
+    /// The system's C compiler.
+    Cc,
+}
+
+impl Codegen {
+    pub const NAMES: [(&str, Codegen); 2] = [("cranelift", Codegen::Cranelift), ("cc", Codegen::Cc)];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +108,8 @@ impl Default for CompileOptions {
             constants: ConstantsIn::Embedded,
             freeze: false,
             fold: Fold::Compile,
+            fuse: true,
+            split_reductions: true,
             fuse_epilogues: true,
             int8_matmuls: true,
             concat_matmuls: false,
@@ -93,6 +117,7 @@ impl Default for CompileOptions {
             copy_views: false,
             autotune: false,
             matmul: None,
+            codegen: None,
         }
     }
 }

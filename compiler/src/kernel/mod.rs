@@ -2,6 +2,7 @@
 
 pub(crate) mod build;
 mod code;
+mod cost;
 mod halves;
 mod listing;
 mod merge_loops;

@@ -18,6 +18,9 @@ pub struct Description {
     /// Facts about the compilation, under the names that cases use.
     pub counters: BTreeMap<String, u64>,
     pub notes: Vec<String>,
+    /// What made its machine code, if it was compiled for this process's CPU.
+    #[serde(skip)]
+    pub codegen: Option<tensorcert_program::Codegen>,
 }
 
 /// A Python number is a 0-d tensor.
@@ -104,6 +107,7 @@ impl Description {
             }
         });
         Description {
+            codegen: None,
             dims: program.dims.clone(),
             inputs: inputs.collect(),
             outputs: outputs.collect(),

@@ -67,6 +67,6 @@ impl ModelLibrary {
     pub(super) fn kernels(&self, range: Range<usize>) -> Native {
         // SAFETY: the table has an entry for each kernel.
         let entries = range.map(|number| unsafe { *(*self.exports).kernels.add(number) });
-        Native { entries: entries.collect(), _library: Some(self.library.clone()) }
+        Native { entries: entries.collect(), _code: Some(Box::new(self.library.clone())) }
     }
 }

@@ -44,8 +44,9 @@ struct Demand {
 }
 
 /// For each node, whether it is in memory.
-pub(super) fn stored_nodes(graph: &Graph) -> Vec<bool> {
-    let mut stored: Vec<bool> = graph.nodes.iter().map(|node| !is_fusible(&node.op)).collect();
+pub(super) fn stored_nodes(graph: &Graph, fuses: bool) -> Vec<bool> {
+    let stands_alone = |op| !is_fusible(op) || (!fuses && own_work(op) > 0);
+    let mut stored: Vec<bool> = graph.nodes.iter().map(|node| stands_alone(&node.op)).collect();
     // Every kind of matmul kernel then reads the same memory, so they can be compared.
     let addressed = graph.nodes.iter().flat_map(|node| match node.op {
         Primitive::Matmul => node.inputs.iter().map(|&operand| before_widening(graph, operand)).collect(),

@@ -44,7 +44,7 @@ pub(crate) struct Schedule<'a> {
 
 impl<'a> Schedule<'a> {
     pub(crate) fn new(graph: &'a Graph, options: &CompileOptions, capabilities: &Capabilities) -> Self {
-        let stored = fusion::stored_nodes(graph);
+        let stored = fusion::stored_nodes(graph, options.fuse);
         let unit = |node| Unit { node, epilogue: None, overwrites: None, kernels: Vec::new() };
         let units = graph.ids().filter(|id| stored[id.0]).map(unit).collect();
         let mut schedule = Schedule { graph, stored, units, refusals: Vec::new() };

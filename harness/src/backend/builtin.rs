@@ -7,6 +7,7 @@ use std::path::Path;
 use tensorcert_compiler::{Cache, Compiled, Npu, Target, use_cuda_toolkit, use_onnx_runtime};
 use tensorcert_program::{ConstantSet, Fault, FaultKind, HostTensor, Mode, Program, RunInputs, RunOutputs};
 
+use super::Placement;
 use super::{Backend, BackendError, CompiledModel, Description, Device, Listings, Opener, Settings};
 use crate::installation::{named_by, project_root};
 
@@ -150,6 +151,10 @@ impl Backend for Builtin {
 impl CompiledModel for Compiled {
     fn run(&mut self, inputs: RunInputs) -> Result<RunOutputs, BackendError> {
         Compiled::run(self, inputs).map_err(error)
+    }
+
+    fn placement(&self) -> Placement {
+        Placement { codegen: self.description().codegen.map(|codegen| codegen.name().to_owned()), ..Placement::default() }
     }
 
     fn counters(&self) -> BTreeMap<String, u64> {

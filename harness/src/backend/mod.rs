@@ -167,12 +167,14 @@ pub struct Placement {
     pub ran_on: Option<String>,
     /// What ran on the CPU instead.
     pub fallback: Option<String>,
+    /// What made the machine code, where a backend has several ways.
+    pub codegen: Option<String>,
 }
 
 impl Placement {
     /// Takes one more run in. Nothing that an earlier one said is lost.
     fn include(&mut self, run: Placement) {
-        for (known, new) in [(&mut self.ran_on, run.ran_on), (&mut self.fallback, run.fallback)] {
+        for (known, new) in [(&mut self.ran_on, run.ran_on), (&mut self.fallback, run.fallback), (&mut self.codegen, run.codegen)] {
             match (known, new) {
                 (Some(known), Some(new)) if !known.contains(&new) => *known += &format!("; {new}"),
                 (known, new) => *known = known.take().or(new),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use tensorcert_program::VendorOps;
 
-use super::folder::Folder;
+use super::folder::{Folder, Tensors};
 use super::matrix::Matrix;
 use super::reader::{self, CASE_KEYS};
 use super::substitution::Substitution;
@@ -65,11 +65,22 @@ impl CaseRef {
         reader::read(node, matrix.bindings(self.combination), file).expect("it was read before")
     }
 
-    pub(crate) fn digest(&self) -> String {
-        let Template { node, matrix, file } = &*self.template;
-        let keys = reader::substituted(node, &mut Substitution::new(matrix.bindings(self.combination)));
-        digest::digest(&keys.expect("it was read before"), &self.read(), &file.folder)
+    /// All but `matrix` and `model`, with the matrix's values put in.
+    pub(crate) fn keys(&self) -> Node {
+        let Template { node, matrix, .. } = &*self.template;
+        reader::substituted(node, &mut Substitution::new(matrix.bindings(self.combination))).expect("it was read before")
     }
+
+    pub(crate) fn digest(&self) -> String {
+        digest::digest(&self.keys(), &self.read(), &self.file().folder)
+    }
+}
+
+/// The one case of a file that is not on disk, and neither is its file of tensors.
+pub(crate) fn in_memory(text: &str, tensor_file: &str, tensors: Tensors) -> Result<CaseRef, String> {
+    let path = Path::new("draft.yaml");
+    let cases = cases_in(path, "draft".to_owned(), text, Folder::holding(path, tensor_file, tensors));
+    cases.map_err(|problems| problems[0].message.clone())?.pop().ok_or_else(|| "there is no case".to_owned())
 }
 
 fn folder_of(path: &Path) -> PathBuf {

@@ -13,7 +13,7 @@ use crate::bundle::Bundle;
 const MAX_TENSOR_FILE_BYTES: usize = 4 << 30;
 
 /// A file's tensors by name. That of a `.npy` file has none.
-type Tensors = BTreeMap<String, Result<Arc<HostTensor>, String>>;
+pub(crate) type Tensors = BTreeMap<String, Result<Arc<HostTensor>, String>>;
 
 pub(crate) struct Folder {
     /// The case file's.
@@ -28,6 +28,10 @@ pub(crate) struct Folder {
 impl Folder {
     pub(crate) fn of(case_file: &Path, bundle: Option<(Arc<Bundle>, usize)>) -> Folder {
         Folder { path: case_file.to_owned(), bundle, named: Mutex::default(), tensors: Mutex::default() }
+    }
+
+    pub(super) fn holding(case_file: &Path, name: &str, tensors: Tensors) -> Folder {
+        Folder { tensors: Mutex::new([(name.to_owned(), Ok(Arc::new(tensors)))].into()), ..Folder::of(case_file, None) }
     }
 
     pub(crate) fn bundle(&self) -> Option<&Arc<Bundle>> {

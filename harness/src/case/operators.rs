@@ -20,6 +20,10 @@ pub(super) static SHIPPED: LazyLock<VendorOps> = LazyLock::new(|| {
     scope
 });
 
+pub(crate) fn is_shipped(operator: &Declaration) -> bool {
+    SHIPPED.names().any(|name| name == operator.name)
+}
+
 /// The shipped operators, and those that a case file brings in.
 pub(super) fn read(node: Option<&Node>, folder: &Folder) -> Read<VendorOps> {
     let mut scope = SHIPPED.clone();

@@ -1,6 +1,6 @@
 //! A case's `compile` key.
 
-use tensorcert_program::{CompileOptions, ConstantsIn, Fold, MatmulKernel, Mode};
+use tensorcert_program::{Codegen, CompileOptions, ConstantsIn, Fold, MatmulKernel, Mode};
 
 use crate::yaml::{Fields, choice, switch};
 use crate::yaml::{Node, Position, Read, Value};
@@ -10,6 +10,8 @@ pub(super) const COMPILE_KEYS: &[&str] = &[
     "freeze",
     "fold",
     "constants",
+    "fuse",
+    "split_reductions",
     "fuse_epilogues",
     "int8_matmuls",
     "concat_matmuls",
@@ -17,6 +19,7 @@ pub(super) const COMPILE_KEYS: &[&str] = &[
     "copy_views",
     "autotune",
     "matmul",
+    "codegen",
 ];
 
 /// One key of `compile`, from the command line.
@@ -53,6 +56,8 @@ pub(super) fn read(node: &Node, mut options: CompileOptions) -> Read<CompileOpti
         fields.read("constants", |node| choice(node, "place for constants", &ways))?.unwrap_or(options.constants);
     let switches = [
         ("freeze", &mut options.freeze),
+        ("fuse", &mut options.fuse),
+        ("split_reductions", &mut options.split_reductions),
         ("fuse_epilogues", &mut options.fuse_epilogues),
         ("int8_matmuls", &mut options.int8_matmuls),
         ("concat_matmuls", &mut options.concat_matmuls),
@@ -71,5 +76,6 @@ pub(super) fn read(node: &Node, mut options: CompileOptions) -> Read<CompileOpti
     options.fold = fields.read("fold", fold)?.unwrap_or(options.fold);
     options.matmul =
         fields.read("matmul", |node| choice(node, "matmul kernel", &MatmulKernel::NAMES))?.or(options.matmul);
+    options.codegen = fields.read("codegen", |node| choice(node, "code generator", &Codegen::NAMES))?.or(options.codegen);
     Ok(options)
 }

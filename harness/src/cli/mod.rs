@@ -5,6 +5,8 @@ mod compile;
 mod coverage;
 mod devices;
 mod explain;
+mod fuzz;
+mod import;
 mod init;
 mod ledger;
 mod libtest;
@@ -16,6 +18,7 @@ mod plugin;
 mod progress;
 mod record;
 mod run;
+mod shrink;
 mod stored;
 mod verify;
 
@@ -69,6 +72,12 @@ enum Command {
     Diff(stored::DiffOptions),
     /// Make a run's results into a page for browsers
     Report(stored::ReportOptions),
+    /// Reduce a failing case, and write it with a PyTorch script for a bug report
+    Shrink(shrink::Options),
+    /// Search random models for failures, and save each one shrunk
+    Fuzz(fuzz::Options),
+    /// Make a case of a program that torch.export saved
+    Import(import::Options),
     /// Start a suite of your own, with an example, the schema and a nightly pipeline
     Init(init::Options),
     /// Print each stage of compiling one case, down to the source
@@ -119,6 +128,9 @@ pub fn main(devices: &[Device]) -> ExitCode {
             Command::Merge(options) => stored::merge(options),
             Command::Diff(options) => stored::diff(options),
             Command::Report(options) => stored::report(options),
+            Command::Shrink(options) => shrink::run(options, devices),
+            Command::Fuzz(options) => fuzz::run(options, devices),
+            Command::Import(options) => import::run(options),
             Command::Init(options) => init::run(options),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

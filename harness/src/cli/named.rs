@@ -38,16 +38,7 @@ impl Named {
     }
 
     pub(super) fn cases(&self) -> Result<Vec<CaseRef>, String> {
-        let (paths, ids): (Vec<&String>, Vec<&String>) =
-            self.words.iter().partition(|word| PathBuf::from(word).exists());
-        let mut suite =
-            load(&Paths { paths: paths.into_iter().map(PathBuf::from).collect() }.or_stock()?, &self.selection);
-        let is_named = |case: &CaseRef| ids.iter().any(|id| case.id == **id || case.id.ends_with(&format!("::{id}")));
-        match suite.cases.iter().any(is_named) {
-            true => suite.cases.retain(is_named),
-            false => suite.cases.retain(|case| ids.iter().all(|part| case.id.contains(*part))),
-        }
-        require_usable(&suite).map(|()| suite.cases)
+        find_cases(&self.words, &self.selection)
     }
 
     pub(super) fn program(&self, found: &CaseRef) -> Result<Program, String> {
@@ -57,4 +48,18 @@ impl Named {
             false => Ok(case.program(self.seed)),
         }
     }
+}
+
+/// Each word is a path, or an id, or a part of one.
+pub(super) fn find_cases(words: &[String], selection: &Selection) -> Result<Vec<CaseRef>, String> {
+        let (paths, ids): (Vec<&String>, Vec<&String>) =
+            words.iter().partition(|word| PathBuf::from(word).exists());
+        let mut suite =
+            load(&Paths { paths: paths.into_iter().map(PathBuf::from).collect() }.or_stock()?, selection);
+        let is_named = |case: &CaseRef| ids.iter().any(|id| case.id == **id || case.id.ends_with(&format!("::{id}")));
+        match suite.cases.iter().any(is_named) {
+            true => suite.cases.retain(is_named),
+            false => suite.cases.retain(|case| ids.iter().all(|part| case.id.contains(*part))),
+        }
+        require_usable(&suite).map(|()| suite.cases)
 }

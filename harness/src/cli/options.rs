@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::outputs::OutputOptions;
+use super::print;
+use super::run::catch_interruptions;
 use crate::backend::{Device, Settings, find_device};
 use crate::case::{Override, Selection, Suite};
-use crate::engine::{Config, ToleranceMode, quoted};
+use crate::engine::{Config, Engine, ToleranceMode, quoted};
 use crate::expectations::Search;
 use crate::installation::{named_by, stock_suite};
 use crate::reference::TORCH_VERSION;
@@ -48,6 +50,22 @@ pub(super) struct Limits {
     /// The most memory that one case's tensors may take, such as 512MiB
     #[arg(long, value_name = "SIZE", default_value = DEFAULT_MEMORY_LIMIT, value_parser = bytes)]
     memory_limit: usize,
+}
+
+/// For the commands that make their own cases.
+#[derive(clap::Args)]
+pub(super) struct OneDevice {
+    /// The device to run on
+    #[arg(long, value_name = "NAME", env = "TENSORCERT_DEVICE", default_value = "cpu")]
+    device: String,
+    #[command(flatten)]
+    pub limits: Limits,
+    /// Fail where a simulator would stand in for the device
+    #[arg(long)]
+    require_hardware: bool,
+    /// How results are judged
+    #[arg(long, value_enum, default_value_t = ToleranceMode::Derived)]
+    tolerance: ToleranceMode,
 }
 
 #[derive(Clone, clap::Args)]
@@ -153,8 +171,29 @@ impl Limits {
         }
     }
 
+    /// Those that differ from their defaults, each after a space.
+    fn flags(&self, tolerance: ToleranceMode) -> String {
+        let flags = [
+            (tolerance == ToleranceMode::Torch, " --tolerance torch".to_owned()),
+            (seconds(DEFAULT_TIMEOUT) != Ok(self.timeout), format!(" --timeout {}", self.timeout.as_secs_f64())),
+            (bytes(DEFAULT_MEMORY_LIMIT) != Ok(self.memory_limit), format!(" --memory-limit {}", self.memory_limit)),
+        ];
+        flags.into_iter().filter_map(|(is_given, flag)| is_given.then_some(flag)).collect()
+    }
+
     pub(super) fn jobs(&self) -> usize {
         self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
+
+impl OneDevice {
+    pub(super) fn start(&self, extra: &[Device], jobs: usize) -> Result<Engine, String> {
+        let OneDevice { require_hardware, tolerance, ref limits, .. } = *self;
+        let settings = Settings { cache: kernel_cache(), require_hardware, compile_only: false, memory_limit: Some(limits.memory_limit) };
+        let (devices, verdict_flags) = (vec![find_device(&self.device, extra)?], limits.flags(tolerance));
+        let engine = Engine::start(Config { devices, settings, tolerance, verdict_flags, ..limits.config() }, jobs, catch_interruptions()?)?;
+        engine.notices().for_each(|notice| print(&format!("notice: {notice}")));
+        Ok(engine)
     }
 }
 
@@ -192,11 +231,8 @@ impl RunOptions {
     }
 
     fn verdict_flags(&self) -> String {
-        let Limits { timeout, memory_limit, .. } = self.limits;
         let flags = [
-            (self.tolerance == ToleranceMode::Torch, " --tolerance torch".to_owned()),
-            (seconds(DEFAULT_TIMEOUT) != Ok(timeout), format!(" --timeout {}", timeout.as_secs_f64())),
-            (bytes(DEFAULT_MEMORY_LIMIT) != Ok(memory_limit), format!(" --memory-limit {}", memory_limit)),
+            (true, self.limits.flags(self.tolerance)),
             (self.require_hardware, " --require-hardware".to_owned()),
             (self.compile_only, " --compile-only".to_owned()),
             (self.retries > 0, format!(" --retries {}", self.retries)),

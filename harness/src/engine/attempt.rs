@@ -39,7 +39,7 @@ impl Engine {
         self.idle().push(workers);
     }
 
-    fn attempt(&self, workers: &mut Workers, case: &CaseRef, device: usize, rule: Option<&Rule>) -> CaseResult {
+    pub(super) fn attempt(&self, workers: &mut Workers, case: &CaseRef, device: usize, rule: Option<&Rule>) -> CaseResult {
         let released = self.brakes.require_released(device);
         let (started, mut remarks) = (Instant::now(), Remarks::default());
         let verdict = released.and_then(|()| match rule {
@@ -63,6 +63,7 @@ impl Engine {
             outcome,
             observed: None,
             ran_on: placement.clone().map(|placement| placement.ran_on.unwrap_or_else(described)),
+            codegen: placement.clone().and_then(|placement| placement.codegen),
             fallback: placement.and_then(|placement| placement.fallback),
             message: shortened(&message, MESSAGE_BYTES),
             rerun: None,
@@ -116,8 +117,11 @@ impl Engine {
         let path = case.path().to_string_lossy();
         // Else it would be read as a flag.
         let path = quoted(&if path.starts_with('-') { format!("./{path}") } else { path.into_owned() });
-        let device = quoted(self.config.devices[device].name);
-        let Config { seed, verdict_flags, .. } = &self.config;
-        format!("tensorcert run {path} --device {device} --seed {seed}{verdict_flags} --case={}", quoted(&case.id))
+        format!("tensorcert run {path} {} --case={}", self.rerun_flags(device), quoted(&case.id))
+    }
+
+    pub(crate) fn rerun_flags(&self, device: usize) -> String {
+        let Config { seed, verdict_flags, devices, .. } = &self.config;
+        format!("--device {} --seed {seed}{verdict_flags}", quoted(devices[device].name))
     }
 }

@@ -11,6 +11,7 @@ mod link;
 mod oracle;
 mod record;
 mod timeline;
+mod trials;
 mod workers;
 
 use std::collections::{BTreeMap, HashSet};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::text::summary;
+use crate::text::without_numbers;
 use crate::{CaseResult, Outcome, Symptom};
 
 /// For each device and operator, how many of its cases give wrong numbers, and how many pass.
@@ -10,19 +10,6 @@ pub(super) struct Causes<'a>(HashMap<(&'a str, &'a str), [usize; 2]>);
 
 fn operator_names(case: &CaseResult) -> BTreeSet<&str> {
     case.calls().map(|(name, _)| name).collect()
-}
-
-/// Sizes, addresses and places differ between failures with one cause.
-fn without_numbers(message: &str) -> String {
-    let line =
-        summary(message.split_once(": ").filter(|_| message.starts_with("at ")).map_or(message, |(_, rest)| rest), 140);
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let words =
-        line.split_inclusive(|c| !is_word(c)).map(|word| match word.starts_with(|c: char| c.is_ascii_digit()) {
-            true => format!("N{}", word.trim_start_matches(is_word)),
-            false => word.to_owned(),
-        });
-    words.collect()
 }
 
 impl<'a> Causes<'a> {

@@ -67,7 +67,7 @@ impl Results {
         write!(out, "{{\"run\":{run},\"rows\":[")?;
         for (at, case) in self.cases.iter().enumerate() {
             let cause = if case.outcome.is_failure() { causes.of(case) } else { String::new() };
-            let remarks = case.remarks().collect::<Vec<_>>().join("\n");
+            let remarks = case.remarks().chain(case.codegen.iter().filter(|_| case.outcome.is_failure()).map(|name| format!("codegen: {name}"))).collect::<Vec<_>>().join("\n");
             let shared = [
                 case.device.clone(),
                 case.outcome.name().to_owned(),

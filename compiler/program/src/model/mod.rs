@@ -1,5 +1,6 @@
 //! The model language: straight-line Python.
 
+mod flatten;
 mod limits;
 mod mentions;
 mod names;
@@ -11,6 +12,7 @@ mod tests;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use flatten::{FlatModel, Line, Piece};
 pub(crate) use reader::{Dialect, Reader};
 use ruff_python_ast::{Expr, ModModule, Stmt};
 use ruff_python_parser::Parsed;

@@ -1,5 +1,6 @@
-//! Native code for this machine, by way of its C compiler.
+//! Native code for this machine, by way of its C compiler or of Cranelift.
 
+mod cranelift;
 mod dialect;
 mod instructions;
 mod runtime;
@@ -8,11 +9,11 @@ use std::sync::Arc;
 
 pub(crate) use instructions::{flag_for, has_instructions, instructions_in};
 pub(crate) use runtime::{Entry, Native};
-use tensorcert_program::Fault;
+use tensorcert_program::{Codegen, Fault};
 
 use super::host::C;
 use super::{About, Cache, Capabilities, Device, Executable, Files, MatmulLibrary};
-use crate::schedule::{Plan, Routine};
+use crate::schedule::{Plan, Routine, Step};
 
 pub(crate) const FLAGS: [&str; 2] = ["-O3", "-std=c11"];
 const LIBRARY: &str = "kernels.so";
@@ -21,6 +22,19 @@ pub(super) struct Cpu;
 
 fn compile(source: &str, cache: &Cache) -> Result<Vec<u8>, Fault> {
     C.shared_library(&[("kernels.c", source.as_bytes())], &FLAGS, cache)
+}
+
+/// Whichever gives the results of a few runs sooner. The C compiler takes as long as so many scalar steps, to start and for each kernel.
+pub(crate) fn quicker_codegen(plan: &Plan) -> Codegen {
+    const START: f64 = 4e7;
+    const EACH_KERNEL: f64 = 2e7;
+    let launched = plan.steps.iter().filter_map(|step| if let Step::Launch(launch) = step { Some(launch.kernel) } else { None });
+    let steps: f64 = launched.map(|kernel| plan.kernels[kernel].steps()).sum();
+    if steps < START + EACH_KERNEL * plan.kernels.len() as f64 { Codegen::Cranelift } else { Codegen::Cc }
+}
+
+pub(crate) fn load_by_cranelift(plan: &Plan) -> Result<Arc<dyn Executable>, Fault> {
+    Ok(cranelift::compile(&plan.kernels)?.running(plan.routine()))
 }
 
 impl Device for Cpu {

@@ -5,7 +5,6 @@
 
 use std::sync::Arc;
 
-use libloading::Library;
 use rayon::prelude::*;
 use tensorcert_program::Fault;
 
@@ -22,8 +21,8 @@ pub(crate) type Entry = unsafe extern "C" fn(buffers: *const Pointer, sizes: *co
 #[derive(Default)]
 pub(crate) struct Native {
     pub entries: Vec<Entry>,
-    /// `None` for a plan without kernels.
-    pub _library: Option<Arc<Library>>,
+    /// What holds them. `None` for a plan without kernels.
+    pub _code: Option<Box<dyn Send + Sync>>,
 }
 
 pub(super) fn vector_bytes() -> usize {
@@ -40,7 +39,7 @@ impl Native {
         let Some(bytes) = library else { return Ok(Native::default()) };
         // SAFETY: it was compiled from the dialect's source, which gives every entry this signature.
         let (library, entries) = unsafe { open_library(bytes, (0..kernels).map(kernel_name)) }?;
-        Ok(Native { entries, _library: Some(Arc::new(library)) })
+        Ok(Native { entries, _code: Some(Box::new(library)) })
     }
 
     pub(crate) fn running(self, routine: Routine) -> Arc<dyn Executable> {

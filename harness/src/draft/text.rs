@@ -1,0 +1,136 @@
+//! A draft as a case file, with its larger tensors in safetensors beside it.
+
+use std::fmt::Display;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::json;
+use tensorcert_formats::write_safetensors;
+use tensorcert_program::{DType, Declaration, Extent, HostTensor, Layout, Scalar};
+use tensorcert_reports::write_atomically;
+
+use super::{Data, Draft, Tensor};
+use crate::case::{CaseRef, in_memory};
+use crate::yaml::{Node, Value};
+
+const MOST_VALUES_IN_TEXT: usize = 64;
+
+fn quoted(text: &str) -> String {
+    let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
+    let is_special = ["null", "true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text));
+    if is_word && !is_special { text.to_owned() } else { json!(text).to_string() }
+}
+
+/// With no more digits than the dtype needs. Case files and Python's `float` and `complex` read it.
+pub(crate) fn number(value: Scalar, dtype: DType) -> String {
+    match value {
+        Scalar::Bool(value) => u8::from(value).to_string(),
+        Scalar::Float(value) if dtype != DType::Float64 && value.is_finite() => format!("{:?}", value as f32),
+        _ => value.to_string(),
+    }
+}
+
+pub(super) fn flow(node: &Node) -> String {
+    match &node.value {
+        Value::Text(text) => quoted(text),
+        Value::List(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::Map(entries) => {
+            format!("{{{}}}", entries.iter().map(|(key, value)| format!("{}: {}", flow(key), flow(value))).collect::<Vec<_>>().join(", "))
+        }
+        _ => node.to_string(),
+    }
+}
+
+fn declaration(Declaration { name, schema, mutates, checks, bodies }: &Declaration) -> String {
+    let bodies = bodies.iter().map(|body| match &body.when {
+        Some(when) => json!({"when": when, "model": body.model}),
+        None => json!({"model": body.model}),
+    });
+    json!({"name": name, "schema": schema, "mutates": mutates, "checks": checks, "bodies": bodies.collect::<Vec<_>>()}).to_string()
+}
+
+impl Tensor {
+    /// Its values, if they go into the file of tensors. That cannot hold a repeated row.
+    fn filed(&self) -> Option<&Arc<HostTensor>> {
+        let Data::Given(values) = &self.data else { return None };
+        (values.element_count() > MOST_VALUES_IN_TEXT && self.layout != Layout::Expanded).then_some(values)
+    }
+}
+
+impl<Model: Display> Draft<Model> {
+    fn extent(&self, Extent { constant, terms }: &Extent) -> String {
+        let terms = terms.iter().map(|&(factor, dim)| match factor {
+            1 => self.dims[dim].0.name.clone(),
+            _ => format!("{factor}*{}", self.dims[dim].0.name),
+        });
+        let parts: Vec<String> = terms.chain((*constant != 0).then(|| constant.to_string())).collect();
+        if parts.is_empty() { "0".to_owned() } else { parts.join("+").replace("+-", "-") }
+    }
+
+    fn tensor(&self, tensor: &Tensor, file: &str) -> String {
+        let data = match &tensor.data {
+            Data::Number(value) => return format!("{{scalar: {}}}", value.to_string().to_lowercase()),
+            Data::Drawn(keys) => keys.clone(),
+            Data::Given(_) if tensor.filed().is_some() => format!("file: {}, key: {}", quoted(file), quoted(&tensor.name)),
+            Data::Given(values) => {
+                format!("values: [{}]", values.values().map(|value| number(value, tensor.dtype)).collect::<Vec<_>>().join(", "))
+            }
+        };
+        let keys = [
+            (true, format!("shape: [{}]", tensor.shape.iter().map(|extent| self.extent(extent)).collect::<Vec<_>>().join(", "))),
+            (tensor.dtype != DType::Float32, format!("dtype: {}", tensor.dtype)),
+            (tensor.layout != Layout::Contiguous, format!("layout: {}", Layout::NAMES[tensor.layout as usize].0)),
+            (tensor.needs_gradient, "grad: true".to_owned()),
+            (tensor.persists, "persist: true".to_owned()),
+            (!data.is_empty(), data),
+        ];
+        format!("{{{}}}", keys.into_iter().filter_map(|(is_needed, key)| is_needed.then_some(key)).collect::<Vec<_>>().join(", "))
+    }
+
+    /// `file` is the name of the file of tensors.
+    pub(crate) fn yaml(&self, file: &str) -> String {
+        let section = |heading: &str, indent: &str, lines: Vec<String>| match lines.is_empty() {
+            true => String::new(),
+            false => lines.iter().fold(format!("{heading}\n"), |text, line| text + indent + line + "\n"),
+        };
+        let within = |heading: &str, lines| section(&format!("    {heading}"), "      ", lines);
+        let tensors = |is_constant| {
+            let own = self.tensors.iter().filter(|tensor| tensor.is_constant == is_constant);
+            own.map(|tensor| format!("{}: {}", quoted(&tensor.name), self.tensor(tensor, file))).collect()
+        };
+        let dims = self.dims.iter().map(|(dim, sizes)| format!("{}: {{min: {}, max: {}, sizes: {sizes:?}}}", dim.name, dim.min, dim.max));
+        [
+            "version: 1\n".to_owned(),
+            section("operators:", "  - ", self.operators.iter().map(declaration).collect()),
+            format!("cases:\n  - name: {}\n", quoted(&self.name)),
+            if self.about.is_empty() { String::new() } else { format!("    about: {}\n", quoted(&self.about.replace('$', ""))) },
+            within("dims:", dims.collect()),
+            within("inputs:", tensors(false)),
+            within("constants:", tensors(true)),
+            within("compile:", self.compile.iter().map(|(key, value)| format!("{key}: {value}")).collect()),
+            self.others.iter().map(|(key, node)| format!("    {key}: {}\n", flow(node))).collect(),
+            within("model: |", self.model.to_string().lines().map(str::to_owned).collect()),
+        ]
+        .concat()
+    }
+
+    fn filed(&self) -> impl Iterator<Item = (String, &Arc<HostTensor>)> {
+        self.tensors.iter().filter_map(|tensor| Some((tensor.name.clone(), tensor.filed()?)))
+    }
+
+    /// As its file would be read.
+    pub(crate) fn case(&self) -> Result<CaseRef, String> {
+        const FILE: &str = "tensors.safetensors";
+        in_memory(&self.yaml(FILE), FILE, self.filed().map(|(name, values)| (name, Ok(values.clone()))).collect())
+    }
+
+    pub(crate) fn save(&self, path: &Path) -> Result<(), String> {
+        let file = path.with_extension("safetensors");
+        if self.filed().next().is_some() {
+            let bytes = write_safetensors(self.filed().map(|(name, values)| (name, &**values)))?;
+            write_atomically(&file, |out| out.write_all(&bytes)).map_err(|error| error.to_string())?;
+        }
+        let text = self.yaml(&file.file_name().unwrap_or_default().to_string_lossy());
+        write_atomically(path, |out| out.write_all(text.as_bytes())).map_err(|error| error.to_string())
+    }
+}

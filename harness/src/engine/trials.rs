@@ -1,0 +1,50 @@
+//! What the tools that make cases ask of the engine.
+
+use std::sync::atomic::Ordering;
+
+use tensorcert_program::{HostTensor, Relaxations};
+use tensorcert_reports::{CaseResult, Outcome};
+
+use super::oracle::{Live, Oracle};
+use super::timeline::{Timeline, step_name};
+use super::{Engine, Stop, check};
+use crate::case::{CaseRef, Step};
+
+impl Engine {
+    pub(crate) fn seed(&self) -> u64 {
+        self.config.seed
+    }
+
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
+    }
+
+    /// One attempt on the first device.
+    pub(crate) fn try_case(&self, case: &CaseRef) -> CaseResult {
+        let mut workers = self.take_workers();
+        let result = self.attempt(&mut workers, case, 0, None);
+        self.idle().push(workers);
+        result
+    }
+
+    /// Eager's outputs, gradients included, in each run. `None` if it raises an error.
+    pub(crate) fn evaluate(&self, found: &CaseRef) -> Option<Vec<Vec<HostTensor>>> {
+        let case = found.read();
+        let evaluated = self.with_workers(|workers| {
+            check::require_memory(&self.config, &case)?;
+            let mut live = Live::new(self, &mut workers.reference, Relaxations::default());
+            let mut draw = |_, make: &dyn Fn() -> HostTensor| Ok(make());
+            let mut timeline = Timeline::start(&case, self.config.seed, &mut draw)?;
+            let runs = case.steps.iter().enumerate().filter_map(|(at, step)| if let Step::Run(run) = step { Some((at, run)) } else { None });
+            let outputs = runs.map(|(at, run)| {
+                let inputs = timeline.inputs(at, run)?.for_reference;
+                let eager = live.evaluate(&step_name(at), timeline.current_program(), inputs)?;
+                let mut eager = eager.map_err(|raised| Stop(Outcome::Reference, raised.message))?;
+                eager.results.truncate(eager.outputs());
+                Ok(eager.results)
+            });
+            outputs.collect()
+        });
+        evaluated.ok()
+    }
+}
