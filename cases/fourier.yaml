@@ -31,3 +31,7 @@ cases:
   - name: long
     inputs: {x: {shape: [4096]}, i: {shape: [127], dtype: int16}}
     model: return torch.fft.rfft(x), torch.fft.fft(i)
+
+  - name: core_overloads
+    inputs: {x: {shape: [3, 10]}, z: {shape: [3, 6], dtype: complex64}}
+    model: return aten._fft_r2c(x, [1], 0, True), aten._fft_c2r(z, [1], 2, 10), aten._fft_c2c(z, [0, 1], 1, False)

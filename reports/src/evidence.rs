@@ -9,6 +9,15 @@ pub struct Accuracy {
     pub eager_ulps: f32,
 }
 
+/// How wrong the result of one layer of a model is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Layer {
+    pub name: String,
+    pub off: usize,
+    pub elements: usize,
+    pub accuracy: Accuracy,
+}
+
 /// The first tensor that is wrong.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {

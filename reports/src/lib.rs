@@ -12,7 +12,7 @@ mod text;
 
 pub use certificate::{Certificate, Demands, ProfileInfo, SigningKey, Unverified, generate_keys, suite_hash};
 pub use diff::Diff;
-pub use evidence::{Accuracy, Element, Evidence, Symptom};
+pub use evidence::{Accuracy, Element, Evidence, Layer, Symptom};
 pub use file::{ReportError, check_writable, write_atomically};
 pub use merge::merge;
 pub use results::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, Results, Shard, Status, Tally};

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::file::{ReportError, write_atomically};
-use crate::{Accuracy, Evidence};
+use crate::{Accuracy, Evidence, Layer};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -112,6 +112,9 @@ pub struct CaseResult {
     pub model: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Box<Evidence>>,
+    /// Of a mismatch, if they were asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub layers: Vec<Layer>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -190,12 +193,27 @@ impl CaseResult {
         self.fallback.iter().map(|what| format!("fallback: {what}")).chain(self.notes.iter().cloned())
     }
 
+    /// The first wrong layer, and a few on each side of it.
+    fn layer_lines(&self) -> Vec<String> {
+        let Some(first) = self.layers.iter().position(|layer| layer.off > 0) else { return Vec::new() };
+        let around = self.layers.iter().take(first + 3).skip(first.saturating_sub(3)).map(
+            |Layer { name, off, elements, accuracy }| {
+                format!(
+                    "\n  {name}: {off} of {elements} are off; typically {:.1} ULP, and eager {:.1}",
+                    accuracy.ulps, accuracy.eager_ulps
+                )
+            },
+        );
+        [format!("\nthe first wrong layer is {}", self.layers[first].name)].into_iter().chain(around).collect()
+    }
+
     /// The message with the notes and the command to run it again.
     pub fn details(&self) -> String {
         let notes = self.remarks().map(|note| format!("\nnote: {note}"));
         let rerun = self.rerun.iter().map(|command| format!("\nrun it again: {command}"));
-        let codegen = self.codegen.iter().filter(|_| self.outcome.is_failure()).map(|name| format!("\ncodegen: {name}"));
-        [self.message.clone()].into_iter().chain(notes).chain(codegen).chain(rerun).collect()
+        let codegen =
+            self.codegen.iter().filter(|_| self.outcome.is_failure()).map(|name| format!("\ncodegen: {name}"));
+        [self.message.clone()].into_iter().chain(self.layer_lines()).chain(notes).chain(codegen).chain(rerun).collect()
     }
 }
 

@@ -38,7 +38,11 @@ pub(crate) const PASSES: &[Pass] = &[
         is_enabled: |options| options.concat_matmuls && options.freeze,
         run: concat_matmuls::run,
     },
-    Pass { name: "split_reductions", is_enabled: |options| options.split_reductions, run: |graph, _| split_reductions::run(graph) },
+    Pass {
+        name: "split_reductions",
+        is_enabled: |options| options.split_reductions,
+        run: |graph, _| split_reductions::run(graph),
+    },
     // Last, because no pass looks into the graph that it splits off.
     Pass { name: "fold_constants", is_enabled: |options| options.fold != Fold::Off, run: fold_constants::run },
 ];

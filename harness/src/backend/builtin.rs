@@ -154,7 +154,10 @@ impl CompiledModel for Compiled {
     }
 
     fn placement(&self) -> Placement {
-        Placement { codegen: self.description().codegen.map(|codegen| codegen.name().to_owned()), ..Placement::default() }
+        Placement {
+            codegen: self.description().codegen.map(|codegen| codegen.name().to_owned()),
+            ..Placement::default()
+        }
     }
 
     fn counters(&self) -> BTreeMap<String, u64> {

@@ -174,7 +174,9 @@ pub struct Placement {
 impl Placement {
     /// Takes one more run in. Nothing that an earlier one said is lost.
     fn include(&mut self, run: Placement) {
-        for (known, new) in [(&mut self.ran_on, run.ran_on), (&mut self.fallback, run.fallback), (&mut self.codegen, run.codegen)] {
+        for (known, new) in
+            [(&mut self.ran_on, run.ran_on), (&mut self.fallback, run.fallback), (&mut self.codegen, run.codegen)]
+        {
             match (known, new) {
                 (Some(known), Some(new)) if !known.contains(&new) => *known += &format!("; {new}"),
                 (known, new) => *known = known.take().or(new),

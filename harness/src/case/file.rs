@@ -68,7 +68,8 @@ impl CaseRef {
     /// All but `matrix` and `model`, with the matrix's values put in.
     pub(crate) fn keys(&self) -> Node {
         let Template { node, matrix, .. } = &*self.template;
-        reader::substituted(node, &mut Substitution::new(matrix.bindings(self.combination))).expect("it was read before")
+        reader::substituted(node, &mut Substitution::new(matrix.bindings(self.combination)))
+            .expect("it was read before")
     }
 
     pub(crate) fn digest(&self) -> String {

@@ -76,6 +76,7 @@ pub(super) fn read(node: &Node, mut options: CompileOptions) -> Read<CompileOpti
     options.fold = fields.read("fold", fold)?.unwrap_or(options.fold);
     options.matmul =
         fields.read("matmul", |node| choice(node, "matmul kernel", &MatmulKernel::NAMES))?.or(options.matmul);
-    options.codegen = fields.read("codegen", |node| choice(node, "code generator", &Codegen::NAMES))?.or(options.codegen);
+    options.codegen =
+        fields.read("codegen", |node| choice(node, "code generator", &Codegen::NAMES))?.or(options.codegen);
     Ok(options)
 }

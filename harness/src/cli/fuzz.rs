@@ -93,7 +93,9 @@ impl Search<'_> {
         let mut shrinker = Shrinker::new(self.engine, draft, result, Instant::now() + TIME_TO_SHRINK, &|_| ());
         shrinker.run();
         let operators = overloads(&shrinker.best.case()?).into_iter().map(|(name, _)| name).collect();
-        let count = |findings: &mut Findings| *findings.faults.entry((Way::of(&shrinker.result), operators)).and_modify(|count| *count += 1).or_insert(1);
+        let count = |findings: &mut Findings| {
+            *findings.faults.entry((Way::of(&shrinker.result), operators)).and_modify(|count| *count += 1).or_insert(1)
+        };
         if self.note(count) == 1 {
             let path = self.options.output.join(format!("{}.yaml", shrinker.best.name));
             let told = shrink::save(self.engine, &mut shrinker, &path)?.replace('\n', "\n    ");
@@ -110,14 +112,19 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
     let search = Search { options: &options, engine: &engine, findings: Mutex::default(), bar };
     let (models, next) = (options.models.unwrap_or(usize::MAX), AtomicUsize::new(0));
     if options.print {
-        (0..models).map_while(|number| search.model(number)).for_each(|draft| print(&format!("---\n{}", draft.yaml("").trim_end())));
+        (0..models)
+            .map_while(|number| search.model(number))
+            .for_each(|draft| print(&format!("---\n{}", draft.yaml("").trim_end())));
         return Ok(ExitCode::SUCCESS);
     }
     check_writable(&options.output.join("case.yaml")).map_err(|error| error.to_string())?;
     let time = options.time.unwrap_or(if options.models.is_some() { Duration::MAX } else { Duration::from_secs(60) });
-    let goes_on = || started.elapsed() < time && !engine.is_interrupted() && search.note(|findings| findings.trouble.is_none());
+    let goes_on =
+        || started.elapsed() < time && !engine.is_interrupted() && search.note(|findings| findings.trouble.is_none());
     let work = || {
-        while let Some(number) = goes_on().then(|| next.fetch_add(1, Ordering::Relaxed)).filter(|&number| number < models) {
+        while let Some(number) =
+            goes_on().then(|| next.fetch_add(1, Ordering::Relaxed)).filter(|&number| number < models)
+        {
             if let Err(why) = search.try_model(number) {
                 search.note(|findings| findings.trouble = Some(why));
             }
@@ -129,7 +136,10 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
     let Findings { passed, skipped, unjudged, faults, trouble } = search.note(std::mem::take);
     let failed: usize = faults.values().sum();
     let unjudged = if unjudged > 0 { format!(", {unjudged} without a verdict") } else { String::new() };
-    print(&format!("models: {passed} passed, {failed} failed, {skipped} skipped{unjudged}; distinct failures: {}", faults.len()));
+    print(&format!(
+        "models: {passed} passed, {failed} failed, {skipped} skipped{unjudged}; distinct failures: {}",
+        faults.len()
+    ));
     match (trouble, failed, passed) {
         (Some(why), ..) => Err(why),
         (_, 0, 0) => Err("no model was judged".to_owned()),

@@ -52,14 +52,12 @@ impl Named {
 
 /// Each word is a path, or an id, or a part of one.
 pub(super) fn find_cases(words: &[String], selection: &Selection) -> Result<Vec<CaseRef>, String> {
-        let (paths, ids): (Vec<&String>, Vec<&String>) =
-            words.iter().partition(|word| PathBuf::from(word).exists());
-        let mut suite =
-            load(&Paths { paths: paths.into_iter().map(PathBuf::from).collect() }.or_stock()?, selection);
-        let is_named = |case: &CaseRef| ids.iter().any(|id| case.id == **id || case.id.ends_with(&format!("::{id}")));
-        match suite.cases.iter().any(is_named) {
-            true => suite.cases.retain(is_named),
-            false => suite.cases.retain(|case| ids.iter().all(|part| case.id.contains(*part))),
-        }
-        require_usable(&suite).map(|()| suite.cases)
+    let (paths, ids): (Vec<&String>, Vec<&String>) = words.iter().partition(|word| PathBuf::from(word).exists());
+    let mut suite = load(&Paths { paths: paths.into_iter().map(PathBuf::from).collect() }.or_stock()?, selection);
+    let is_named = |case: &CaseRef| ids.iter().any(|id| case.id == **id || case.id.ends_with(&format!("::{id}")));
+    match suite.cases.iter().any(is_named) {
+        true => suite.cases.retain(is_named),
+        false => suite.cases.retain(|case| ids.iter().all(|part| case.id.contains(*part))),
+    }
+    require_usable(&suite).map(|()| suite.cases)
 }

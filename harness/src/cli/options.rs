@@ -95,6 +95,9 @@ pub(super) struct RunOptions {
     /// Run a failed case again up to so many times; one that then passes is flaky
     #[arg(long, value_name = "N", default_value_t = 0)]
     retries: usize,
+    /// Run each mismatch again, and report its error after every layer
+    #[arg(long)]
+    layers: bool,
     /// A file of known failures, flakes and skips [default: the device's in cases/expectations]
     #[arg(long, value_name = "FILE")]
     expectations: Vec<PathBuf>,
@@ -165,6 +168,7 @@ impl Limits {
             tolerance: ToleranceMode::Derived,
             max_failures: None,
             retries: 0,
+            shows_layers: false,
             overrides: Vec::new(),
             recorded_by: None,
             verdict_flags: String::new(),
@@ -189,9 +193,18 @@ impl Limits {
 impl OneDevice {
     pub(super) fn start(&self, extra: &[Device], jobs: usize) -> Result<Engine, String> {
         let OneDevice { require_hardware, tolerance, ref limits, .. } = *self;
-        let settings = Settings { cache: kernel_cache(), require_hardware, compile_only: false, memory_limit: Some(limits.memory_limit) };
+        let settings = Settings {
+            cache: kernel_cache(),
+            require_hardware,
+            compile_only: false,
+            memory_limit: Some(limits.memory_limit),
+        };
         let (devices, verdict_flags) = (vec![find_device(&self.device, extra)?], limits.flags(tolerance));
-        let engine = Engine::start(Config { devices, settings, tolerance, verdict_flags, ..limits.config() }, jobs, catch_interruptions()?)?;
+        let engine = Engine::start(
+            Config { devices, settings, tolerance, verdict_flags, ..limits.config() },
+            jobs,
+            catch_interruptions()?,
+        )?;
         engine.notices().for_each(|notice| print(&format!("notice: {notice}")));
         Ok(engine)
     }
@@ -222,6 +235,7 @@ impl RunOptions {
             tolerance: self.tolerance,
             max_failures: self.max_failures.map(NonZeroUsize::get).or(self.fail_fast.then_some(1)),
             retries: self.retries,
+            shows_layers: self.layers,
             overrides: self.overrides.clone(),
             recorded_by: is_all_recorded
                 .then(|| first.map_or(TORCH_VERSION.to_owned(), |manifest| manifest.torch.clone())),

@@ -39,7 +39,8 @@ pub(super) struct Options {
 fn size_of(draft: &Draft) -> String {
     let sizes = draft.first_sizes();
     let tensors = draft.tensors.iter().filter(|tensor| !matches!(tensor.data, Data::Number(_)));
-    let elements: usize = tensors.map(|tensor| tensor.shape.iter().filter_map(|extent| extent.at(&sizes)).product::<usize>()).sum();
+    let elements: usize =
+        tensors.map(|tensor| tensor.shape.iter().filter_map(|extent| extent.at(&sizes)).product::<usize>()).sum();
     format!("ops: {}, outputs: {}, elements: {elements}", draft.model.lines.len(), draft.model.outputs.len())
 }
 
@@ -56,14 +57,23 @@ pub(super) fn save(engine: &Engine, shrinker: &mut Shrinker, path: &Path) -> Res
     write_atomically(&python, |file| file.write_all(text.as_bytes())).map_err(|error| error.to_string())?;
     let rerun = format!("tensorcert run {} {}", quoted(&path.to_string_lossy()), engine.rerun_flags(0));
     let lines = [Some(shrinker.best.model.to_string().trim_end().to_owned()), Some(cause), blame];
-    Ok(lines.into_iter().flatten().chain([format!("script: {}\nrun it again: {rerun}", python.display())]).collect::<Vec<_>>().join("\n"))
+    Ok(lines
+        .into_iter()
+        .flatten()
+        .chain([format!("script: {}\nrun it again: {rerun}", python.display())])
+        .collect::<Vec<_>>()
+        .join("\n"))
 }
 
 pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, String> {
     let deadline = Instant::now() + options.time.min(Duration::from_secs(1 << 30));
     let cases = find_cases(&options.words, &options.selection)?;
-    let [found] = &cases[..] else { return Err(format!("{} cases are selected, such as {}; name one", cases.len(), cases[0].id)) };
-    if is_same_file(found.path(), &options.output) || options.output.extension().is_some_and(|end| end == "py" || end == "safetensors") {
+    let [found] = &cases[..] else {
+        return Err(format!("{} cases are selected, such as {}; name one", cases.len(), cases[0].id));
+    };
+    if is_same_file(found.path(), &options.output)
+        || options.output.extension().is_some_and(|end| end == "py" || end == "safetensors")
+    {
         return Err("--output must name a new YAML file".to_owned());
     }
     check_writable(&options.output).map_err(|error| error.to_string())?;
@@ -72,7 +82,11 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
     let result = engine.try_case(&draft.case()?);
     if !is_a_fault(&result) {
         let outcome = format!("{} {}", result.outcome.name(), result.message);
-        return Err(format!("there is nothing to shrink: apart from any known answers and counters, {} gives: {}", found.id, outcome.trim()));
+        return Err(format!(
+            "there is nothing to shrink: apart from any known answers and counters, {} gives: {}",
+            found.id,
+            outcome.trim()
+        ));
     }
     print(&format!("{}: {}", result.outcome.name(), size_of(&draft)));
     // Even a kill leaves the best so far.
@@ -83,7 +97,10 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
     let mut shrinker = Shrinker::new(&engine, draft, result, deadline, &progress);
     shrinker.run();
     print(&save(&engine, &mut shrinker, &options.output)?);
-    let how = shrinker.cut_short.as_ref().map_or("shrunk".to_owned(), |why| format!("stopped because {why}, and kept the best"));
+    let how = shrinker
+        .cut_short
+        .as_ref()
+        .map_or("shrunk".to_owned(), |why| format!("stopped because {why}, and kept the best"));
     print(&format!("{how} after {} trials; {}", shrinker.trials, size_of(&shrinker.best)));
     Ok(ExitCode::SUCCESS)
 }

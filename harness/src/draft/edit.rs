@@ -7,7 +7,10 @@ use tensorcert_program::{Line, Piece};
 use super::{Data, Draft};
 
 fn text_of(line: &Line) -> String {
-    line.value.iter().filter_map(|piece| if let Piece::Text(text) = piece { Some(text.as_str()) } else { None }).collect()
+    line.value
+        .iter()
+        .filter_map(|piece| if let Piece::Text(text) = piece { Some(text.as_str()) } else { None })
+        .collect()
 }
 
 /// By its spelling. A wrong guess only makes a draft that does not behave as hoped.

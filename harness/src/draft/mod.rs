@@ -86,21 +86,29 @@ impl Draft {
         let written = |group: &str, name: &str| keys.get(group)?.get(name);
         let inputs = case.inputs.iter().map(|(name, input)| match input {
             Input::Tensor(spec) => Tensor::of(name, spec, written("inputs", name), false),
-            &Input::Number(value) => {
-                Tensor { data: Data::Number(value), ..Tensor::drawn(name.clone(), Vec::new(), value.kind().widest_dtype(), "") }
-            }
+            &Input::Number(value) => Tensor {
+                data: Data::Number(value),
+                ..Tensor::drawn(name.clone(), Vec::new(), value.kind().widest_dtype(), "")
+            },
         });
-        let constants = case.constants.iter().map(|(name, spec)| Tensor::of(name, spec, written("constants", name), true));
+        let constants =
+            case.constants.iter().map(|(name, spec)| Tensor::of(name, spec, written("constants", name), true));
         let tensors: Vec<Tensor> = inputs.chain(constants).collect();
         let names: Vec<&str> = tensors.iter().map(|tensor| tensor.name.as_str()).collect();
-        let mut others: Vec<_> = ["steps", "tolerance"].iter().filter_map(|&key| Some((key.to_owned(), keys.get(key)?.clone()))).collect();
+        let mut others: Vec<_> =
+            ["steps", "tolerance"].iter().filter_map(|&key| Some((key.to_owned(), keys.get(key)?.clone()))).collect();
         let expected = keys.get("expect").and_then(|expect| expect.entries().ok()).unwrap_or_default().iter();
         let lasting: Vec<_> = expected.filter(|(key, _)| key.as_text() == Some("error")).cloned().collect();
-        others.extend((!lasting.is_empty()).then(|| ("expect".to_owned(), Node { at: keys.at, value: Value::Map(lasting) })));
+        others.extend(
+            (!lasting.is_empty()).then(|| ("expect".to_owned(), Node { at: keys.at, value: Value::Map(lasting) })),
+        );
         Ok(Draft {
             name: case.name.clone(),
             about: String::new(),
-            dims: (0..).zip(&case.dims).map(|(at, dim)| (dim.clone(), case.runs.iter().map(|run| run[at]).collect())).collect(),
+            dims: (0..)
+                .zip(&case.dims)
+                .map(|(at, dim)| (dim.clone(), case.runs.iter().map(|run| run[at]).collect()))
+                .collect(),
             model: FlatModel::of(&case.model, &names).map_err(|error| error.to_string())?,
             tensors,
             compile: changed_options(&case.options),
@@ -121,6 +129,9 @@ impl Draft {
     /// A size that a dim has in the first run is taken for that dim's.
     pub(crate) fn extents(&self, sizes: &[usize]) -> Vec<Extent> {
         let dim_with = |size| self.dims.iter().position(|(_, sizes)| sizes[0] == size);
-        sizes.iter().map(|&size| dim_with(size).map_or(size.into(), |dim| Extent { constant: 0, terms: vec![(1, dim)] })).collect()
+        sizes
+            .iter()
+            .map(|&size| dim_with(size).map_or(size.into(), |dim| Extent { constant: 0, terms: vec![(1, dim)] }))
+            .collect()
     }
 }

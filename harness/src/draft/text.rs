@@ -16,7 +16,8 @@ use crate::yaml::{Node, Value};
 const MOST_VALUES_IN_TEXT: usize = 64;
 
 fn quoted(text: &str) -> String {
-    let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
+    let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
     let is_special = ["null", "true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text));
     if is_word && !is_special { text.to_owned() } else { json!(text).to_string() }
 }
@@ -35,7 +36,14 @@ pub(super) fn flow(node: &Node) -> String {
         Value::Text(text) => quoted(text),
         Value::List(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
         Value::Map(entries) => {
-            format!("{{{}}}", entries.iter().map(|(key, value)| format!("{}: {}", flow(key), flow(value))).collect::<Vec<_>>().join(", "))
+            format!(
+                "{{{}}}",
+                entries
+                    .iter()
+                    .map(|(key, value)| format!("{}: {}", flow(key), flow(value)))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            )
         }
         _ => node.to_string(),
     }
@@ -46,7 +54,8 @@ fn declaration(Declaration { name, schema, mutates, checks, bodies }: &Declarati
         Some(when) => json!({"when": when, "model": body.model}),
         None => json!({"model": body.model}),
     });
-    json!({"name": name, "schema": schema, "mutates": mutates, "checks": checks, "bodies": bodies.collect::<Vec<_>>()}).to_string()
+    json!({"name": name, "schema": schema, "mutates": mutates, "checks": checks, "bodies": bodies.collect::<Vec<_>>()})
+        .to_string()
 }
 
 impl Tensor {
@@ -71,20 +80,34 @@ impl<Model: Display> Draft<Model> {
         let data = match &tensor.data {
             Data::Number(value) => return format!("{{scalar: {}}}", value.to_string().to_lowercase()),
             Data::Drawn(keys) => keys.clone(),
-            Data::Given(_) if tensor.filed().is_some() => format!("file: {}, key: {}", quoted(file), quoted(&tensor.name)),
+            Data::Given(_) if tensor.filed().is_some() => {
+                format!("file: {}, key: {}", quoted(file), quoted(&tensor.name))
+            }
             Data::Given(values) => {
-                format!("values: [{}]", values.values().map(|value| number(value, tensor.dtype)).collect::<Vec<_>>().join(", "))
+                format!(
+                    "values: [{}]",
+                    values.values().map(|value| number(value, tensor.dtype)).collect::<Vec<_>>().join(", ")
+                )
             }
         };
         let keys = [
-            (true, format!("shape: [{}]", tensor.shape.iter().map(|extent| self.extent(extent)).collect::<Vec<_>>().join(", "))),
+            (
+                true,
+                format!(
+                    "shape: [{}]",
+                    tensor.shape.iter().map(|extent| self.extent(extent)).collect::<Vec<_>>().join(", ")
+                ),
+            ),
             (tensor.dtype != DType::Float32, format!("dtype: {}", tensor.dtype)),
             (tensor.layout != Layout::Contiguous, format!("layout: {}", Layout::NAMES[tensor.layout as usize].0)),
             (tensor.needs_gradient, "grad: true".to_owned()),
             (tensor.persists, "persist: true".to_owned()),
             (!data.is_empty(), data),
         ];
-        format!("{{{}}}", keys.into_iter().filter_map(|(is_needed, key)| is_needed.then_some(key)).collect::<Vec<_>>().join(", "))
+        format!(
+            "{{{}}}",
+            keys.into_iter().filter_map(|(is_needed, key)| is_needed.then_some(key)).collect::<Vec<_>>().join(", ")
+        )
     }
 
     /// `file` is the name of the file of tensors.
@@ -98,12 +121,19 @@ impl<Model: Display> Draft<Model> {
             let own = self.tensors.iter().filter(|tensor| tensor.is_constant == is_constant);
             own.map(|tensor| format!("{}: {}", quoted(&tensor.name), self.tensor(tensor, file))).collect()
         };
-        let dims = self.dims.iter().map(|(dim, sizes)| format!("{}: {{min: {}, max: {}, sizes: {sizes:?}}}", dim.name, dim.min, dim.max));
+        let dims = self
+            .dims
+            .iter()
+            .map(|(dim, sizes)| format!("{}: {{min: {}, max: {}, sizes: {sizes:?}}}", dim.name, dim.min, dim.max));
         [
             "version: 1\n".to_owned(),
             section("operators:", "  - ", self.operators.iter().map(declaration).collect()),
             format!("cases:\n  - name: {}\n", quoted(&self.name)),
-            if self.about.is_empty() { String::new() } else { format!("    about: {}\n", quoted(&self.about.replace('$', ""))) },
+            if self.about.is_empty() {
+                String::new()
+            } else {
+                format!("    about: {}\n", quoted(&self.about.replace('$', "")))
+            },
             within("dims:", dims.collect()),
             within("inputs:", tensors(false)),
             within("constants:", tensors(true)),

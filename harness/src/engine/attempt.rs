@@ -33,13 +33,25 @@ impl Engine {
             result.rerun = result.outcome.is_failure().then(|| self.rerun_command(case, device));
             let has_failed = result.outcome.is_failure() && result.outcome != Outcome::NotRun;
             result.model = has_failed.then(|| shortened(&case.read().model, MODEL_BYTES));
+            if self.config.shows_layers && result.outcome == Outcome::Mismatch {
+                result.layers = self.layers(&mut workers, case, device);
+                result.notes.extend(
+                    result.layers.is_empty().then(|| "with its layers as outputs, no layer is found wrong".to_owned()),
+                );
+            }
             deliver(device, result);
         }
         workers.reference.shared_case = None;
         self.idle().push(workers);
     }
 
-    pub(super) fn attempt(&self, workers: &mut Workers, case: &CaseRef, device: usize, rule: Option<&Rule>) -> CaseResult {
+    pub(super) fn attempt(
+        &self,
+        workers: &mut Workers,
+        case: &CaseRef,
+        device: usize,
+        rule: Option<&Rule>,
+    ) -> CaseResult {
         let released = self.brakes.require_released(device);
         let (started, mut remarks) = (Instant::now(), Remarks::default());
         let verdict = released.and_then(|()| match rule {
@@ -72,6 +84,7 @@ impl Engine {
             operators: Vec::new(),
             accuracy: remarks.accuracy.filter(|_| outcome == Outcome::Pass),
             model: None,
+            layers: Vec::new(),
             evidence: remarks.evidence.filter(|_| outcome == Outcome::Mismatch),
         }
     }

@@ -1,7 +1,7 @@
 //! Takes one case through the reference, a device and the verdict, step by step.
 
 use tensorcert_program::{DType, Fault, HostTensor, RunInputs, TensorRef};
-use tensorcert_reports::{Accuracy, Evidence, Outcome};
+use tensorcert_reports::{Accuracy, Evidence, Layer, Outcome};
 
 use super::facts::Facts;
 use super::link::{Link, Refusal};
@@ -26,6 +26,8 @@ pub(super) struct Remarks {
     /// The worst of its runs.
     pub accuracy: Option<Accuracy>,
     pub evidence: Option<Box<Evidence>>,
+    /// Of each result of the run that is wrong.
+    pub errors: Vec<Layer>,
 }
 
 /// Gives the facts of a case whose numbers are right.
@@ -34,7 +36,7 @@ pub(super) fn run(
     workers: &mut Workers,
     found: &CaseRef,
     device: usize,
-    Remarks { notes, placement, accuracy, evidence }: &mut Remarks,
+    Remarks { notes, placement, accuracy, evidence, errors }: &mut Remarks,
 ) -> Result<Facts, Stop> {
     let (config, case) = (&engine.config, &found.read().with(&engine.config.overrides));
     require(&case.requires, config.devices[device].name, &engine.descriptions[device])?;
@@ -78,6 +80,7 @@ pub(super) fn run(
         notes,
         accuracy,
         evidence,
+        errors,
         unmet: None,
         signal: Signal::default(),
     };
@@ -134,6 +137,7 @@ struct Check<'a> {
     notes: &'a mut Vec<String>,
     accuracy: &'a mut Option<Accuracy>,
     evidence: &'a mut Option<Box<Evidence>>,
+    errors: &'a mut Vec<Layer>,
     /// The first expectation that did not hold.
     unmet: Option<String>,
     signal: Signal,
@@ -193,8 +197,8 @@ impl Check<'_> {
             verdict => verdict,
         };
         match verdict {
-            Verdict::Mismatch(Mismatch { message, evidence, .. }) => {
-                *self.evidence = evidence;
+            Verdict::Mismatch(Mismatch { message, evidence, errors, .. }) => {
+                (*self.evidence, *self.errors) = (evidence, errors);
                 return Err(Stop(Outcome::Mismatch, message));
             }
             Verdict::Pass { warning, accuracy } => {

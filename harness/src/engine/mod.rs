@@ -7,6 +7,7 @@ mod brakes;
 mod canary;
 mod check;
 mod facts;
+mod layers;
 mod link;
 mod oracle;
 mod record;
@@ -57,6 +58,8 @@ pub(crate) struct Config {
     pub max_failures: Option<usize>,
     /// How often a failed case is run again.
     pub retries: usize,
+    /// Whether a mismatch is run again to show its error layer by layer.
+    pub shows_layers: bool,
     pub overrides: Vec<Override>,
     /// If every case is recorded, the version of PyTorch that did that. No reference is needed then.
     pub recorded_by: Option<String>,

@@ -10,7 +10,7 @@ use super::timeline::{Timeline, step_name};
 use super::{Engine, Stop, check};
 use crate::bundle::Recording;
 use crate::case::{Case, CaseRef, Step};
-use crate::reference::Evaluation;
+use crate::reference::{Evaluation, Freedom};
 use crate::verdict::{Allowances, Envelope};
 
 /// Of the elements of masks that rounding can tip, so many are each recorded the other way.
@@ -79,6 +79,10 @@ fn record_envelopes(
             live.relaxations = relaxations;
             let mut envelopes = live.start(&eager.results)?;
             while envelopes.as_mut().map_or(Ok(false), |envelopes| live.widen(envelopes))? {}
+            // No device draws eager's numbers, so what rounding does to those is of no use.
+            if let (Freedom::Draws, Ok(envelopes)) = (eager.freedom, &mut envelopes) {
+                envelopes.truncate(eager.visible());
+            }
             if let (0, true, Ok(envelopes)) = (done, relaxations == Relaxations::default(), &envelopes) {
                 selections.extend(likely_masks(own, &envelopes[eager.visible()..]));
             }

@@ -35,7 +35,11 @@ impl Engine {
             let mut live = Live::new(self, &mut workers.reference, Relaxations::default());
             let mut draw = |_, make: &dyn Fn() -> HostTensor| Ok(make());
             let mut timeline = Timeline::start(&case, self.config.seed, &mut draw)?;
-            let runs = case.steps.iter().enumerate().filter_map(|(at, step)| if let Step::Run(run) = step { Some((at, run)) } else { None });
+            let runs = case
+                .steps
+                .iter()
+                .enumerate()
+                .filter_map(|(at, step)| if let Step::Run(run) = step { Some((at, run)) } else { None });
             let outputs = runs.map(|(at, run)| {
                 let inputs = timeline.inputs(at, run)?.for_reference;
                 let eager = live.evaluate(&step_name(at), timeline.current_program(), inputs)?;

@@ -87,7 +87,11 @@ impl Writer<'_> {
 
     fn dtype(&mut self) -> DType {
         use DType::*;
-        if self.chance.percent(80) { self.float_dtype() } else { self.chance.pick(&[Int64, Int64, Int32, Int16, Int8, UInt8, Bool]) }
+        if self.chance.percent(80) {
+            self.float_dtype()
+        } else {
+            self.chance.pick(&[Int64, Int64, Int32, Int16, Int8, UInt8, Bool])
+        }
     }
 
     fn start(&mut self) {
@@ -97,7 +101,8 @@ impl Writer<'_> {
             self.draft.dims.push((Dim { name: name.to_owned(), min, max }, sizes));
         }
         let pool = [self.sizes.clone(), self.draft.first_sizes(), self.draft.first_sizes()].concat();
-        let mut sizes: Vec<usize> = (0..self.chance.pick(&[1, 2, 2, 2, 3, 3, 4])).map(|_| self.chance.pick(&pool)).collect();
+        let mut sizes: Vec<usize> =
+            (0..self.chance.pick(&[1, 2, 2, 2, 3, 3, 4])).map(|_| self.chance.pick(&pool)).collect();
         while sizes.iter().product::<usize>() > MOST_ELEMENTS / 6 {
             sizes.pop();
         }
@@ -120,15 +125,22 @@ impl Writer<'_> {
 
     /// `None` if eager refuses the line or its values tell little. It may have left tensors and a line behind.
     fn add_line(&mut self) -> Option<()> {
-        let template = Some(Template::pick(&mut self.chance)).filter(|template| self.may_write || template.effect != Effect::Write)?;
+        let template = Some(Template::pick(&mut self.chance))
+            .filter(|template| self.may_write || template.effect != Effect::Write)?;
         let fitting: Vec<Variable> = self.variables.iter().filter(|x| template.takes(x)).cloned().collect();
         // Mostly the newest, which makes chains.
-        let x = if self.chance.percent(60) || fitting.is_empty() { fitting.last()?.clone() } else { self.chance.pick(&fitting) };
-        let (text, mut blanks) = (template.text(&mut self.chance), self.blanks(x.clone(), template.effect == Effect::Write));
-        let pieces = text.split(['{', '}']).enumerate().map(|(at, part)| match part.chars().next().filter(|_| at % 2 == 1) {
-            Some(blank) => self.fill(&mut blanks, blank),
-            None => Piece::Text(part.to_owned()),
-        });
+        let x = if self.chance.percent(60) || fitting.is_empty() {
+            fitting.last()?.clone()
+        } else {
+            self.chance.pick(&fitting)
+        };
+        let (text, mut blanks) =
+            (template.text(&mut self.chance), self.blanks(x.clone(), template.effect == Effect::Write));
+        let pieces =
+            text.split(['{', '}']).enumerate().map(|(at, part)| match part.chars().next().filter(|_| at % 2 == 1) {
+                Some(blank) => self.fill(&mut blanks, blank),
+                None => Piece::Text(part.to_owned()),
+            });
         let value = pieces.collect();
         let name = (!blanks.writes).then(|| format!("v{}", self.draft.model.lines.len()));
         self.draft.model.lines.push(Line::new(name.iter().cloned().collect(), value));
@@ -138,11 +150,18 @@ impl Writer<'_> {
         let is_finite = values.clone().flat_map(HostTensor::values).all(|value| value.real().is_finite());
         let HostTensor { dtype, sizes, .. } = runs[0][0].clone();
         // A cast, a pad or a pool that changes nothing may give its operand back.
-        let may_alias = template.effect == Effect::View || (dtype == x.dtype && sizes == x.sizes && text.starts_with("{x}."));
+        let may_alias =
+            template.effect == Effect::View || (dtype == x.dtype && sizes == x.sizes && text.starts_with("{x}."));
         match name {
             Some(name) if may_alias => self.variables.push(Variable { name, dtype, sizes, is_finite, ..x }),
-            Some(name) => self.variables.push(Variable { memory: name.clone(), name, dtype, sizes, is_finite, is_writable: true }),
-            None => self.variables.iter_mut().filter(|other| other.memory == x.memory).for_each(|other| other.is_finite &= is_finite),
+            Some(name) => {
+                self.variables.push(Variable { memory: name.clone(), name, dtype, sizes, is_finite, is_writable: true })
+            }
+            None => self
+                .variables
+                .iter_mut()
+                .filter(|other| other.memory == x.memory)
+                .for_each(|other| other.is_finite &= is_finite),
         }
         Some(())
     }
@@ -150,9 +169,12 @@ impl Writer<'_> {
     /// The results that nothing reads, and now and then one that something does.
     fn finish(mut self) -> Option<Draft> {
         let lines = &self.draft.model.lines;
-        let is_read = |name: &String| lines.iter().any(|line| !line.results.is_empty() && line.operands().any(|operand| operand == name));
+        let is_read = |name: &String| {
+            lines.iter().any(|line| !line.results.is_empty() && line.operands().any(|operand| operand == name))
+        };
         let results = lines.iter().flat_map(|line| &line.results);
-        let mut outputs: Vec<String> = results.filter(|name| !is_read(name) || self.chance.percent(12)).cloned().collect();
+        let mut outputs: Vec<String> =
+            results.filter(|name| !is_read(name) || self.chance.percent(12)).cloned().collect();
         outputs.extend(outputs.is_empty().then(|| self.variables[0].name.clone()));
         // Autograd refuses some writes only once it has all the outputs.
         if self.has_gradients && self.evaluate(outputs.clone()).is_none() {
@@ -167,9 +189,18 @@ impl Writer<'_> {
 pub(crate) fn generate(engine: &Engine, number: usize) -> Option<Draft> {
     let name = format!("seed_{}_model_{number}", engine.seed());
     let mut chance = Chance(ChaCha8Rng::from_seed(*blake3::hash(name.as_bytes()).as_bytes()));
-    let (sizes, has_gradients, may_write) = ((0..3).map(|_| chance.pick(&SIZES)).collect(), chance.percent(25), chance.percent(55));
+    let (sizes, has_gradients, may_write) =
+        ((0..3).map(|_| chance.pick(&SIZES)).collect(), chance.percent(25), chance.percent(55));
     let length = 2 + chance.below(11);
-    let mut writer = Writer { engine, chance, draft: Draft { name, ..Draft::default() }, variables: Vec::new(), sizes, has_gradients, may_write };
+    let mut writer = Writer {
+        engine,
+        chance,
+        draft: Draft { name, ..Draft::default() },
+        variables: Vec::new(),
+        sizes,
+        has_gradients,
+        may_write,
+    };
     writer.start();
     for _ in 0..10 * length {
         let before = (writer.draft.tensors.len(), writer.draft.model.lines.len(), writer.variables.len());

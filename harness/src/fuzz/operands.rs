@@ -30,7 +30,13 @@ impl Writer<'_> {
     }
 
     /// `keys` say how it is drawn, if not as the dtype usually is.
-    pub(super) fn new_tensor(&mut self, sizes: &[usize], dtype: DType, keys: &str, constant_percent: usize) -> Variable {
+    pub(super) fn new_tensor(
+        &mut self,
+        sizes: &[usize],
+        dtype: DType,
+        keys: &str,
+        constant_percent: usize,
+    ) -> Variable {
         let shape = self.draft.extents(sizes);
         let is_constant = self.chance.percent(constant_percent) && shape.iter().all(|extent| extent.terms.is_empty());
         let name = format!("{}{}", if is_constant { "w" } else { "x" }, self.draft.tensors.len());
@@ -41,16 +47,25 @@ impl Writer<'_> {
         if !is_constant && sizes.len() >= layout.minimum_rank() && !repeats_by_accident && self.chance.percent(40) {
             tensor.layout = layout;
         }
-        (tensor.is_constant, tensor.needs_gradient) = (is_constant, self.has_gradients && dtype.is_float() && self.chance.percent(70));
-        let is_writable = !is_constant && !tensor.needs_gradient && tensor.layout != Layout::Expanded && keys.is_empty();
+        (tensor.is_constant, tensor.needs_gradient) =
+            (is_constant, self.has_gradients && dtype.is_float() && self.chance.percent(70));
+        let is_writable =
+            !is_constant && !tensor.needs_gradient && tensor.layout != Layout::Expanded && keys.is_empty();
         self.draft.tensors.push(tensor);
         Variable { memory: name.clone(), name, dtype, sizes: sizes.to_vec(), is_finite: !is_special, is_writable }
     }
 
     /// A variable that fits, or now and then a new tensor.
-    fn operand(&mut self, blanks: &Blanks, fits: impl Fn(&Variable) -> bool, dtype: DType, may_broadcast: bool) -> Piece {
+    fn operand(
+        &mut self,
+        blanks: &Blanks,
+        fits: impl Fn(&Variable) -> bool,
+        dtype: DType,
+        may_broadcast: bool,
+    ) -> Piece {
         let is_apart = |other: &Variable| !blanks.writes || other.memory != blanks.x.memory;
-        let fitting: Vec<Variable> = self.variables.iter().filter(|other| fits(other) && is_apart(other)).cloned().collect();
+        let fitting: Vec<Variable> =
+            self.variables.iter().filter(|other| fits(other) && is_apart(other)).cloned().collect();
         if !fitting.is_empty() && self.chance.percent(65) {
             return Piece::Variable(self.chance.pick(&fitting).name);
         }
@@ -65,7 +80,9 @@ impl Writer<'_> {
     }
 
     fn index(&mut self, blanks: &mut Blanks, blank: char) -> Piece {
-        let least = |size: usize| self.draft.dims.iter().find(|(_, sizes)| sizes[0] == size).map_or(size, |(dim, _)| dim.min.max(1));
+        let least = |size: usize| {
+            self.draft.dims.iter().find(|(_, sizes)| sizes[0] == size).map_or(size, |(dim, _)| dim.min.max(1))
+        };
         let length = least(blanks.x.sizes[blanks.dim]);
         let (sizes, keys) = match blank {
             'i' => (vec![1 + self.chance.below(6)], format!("range: [0, {length}]")),
@@ -79,19 +96,36 @@ impl Writer<'_> {
 
     pub(super) fn fill(&mut self, blanks: &mut Blanks, blank: char) -> Piece {
         let Variable { dtype, sizes, name, .. } = blanks.x.clone();
-        let (rank, last, channels) = (sizes.len(), sizes.last().copied().unwrap_or(1), sizes.get(1).copied().unwrap_or(1));
+        let (rank, last, channels) =
+            (sizes.len(), sizes.last().copied().unwrap_or(1), sizes.get(1).copied().unwrap_or(1));
         let small = if dtype.is_float() { "range: [-0.5, 0.5]" } else { "" };
-        let weight = |own: &mut Self, sizes: &[usize], dtype, keys| Piece::Variable(own.new_tensor(sizes, dtype, keys, 70).name);
+        let weight =
+            |own: &mut Self, sizes: &[usize], dtype, keys| Piece::Variable(own.new_tensor(sizes, dtype, keys, 70).name);
         let text = match blank {
             'x' => return Piece::Variable(name),
             'y' => {
                 let dtype = if self.chance.percent(25) { self.dtype() } else { dtype };
-                let fits = |other: &Variable| broadcasts_to(&other.sizes, &sizes) || broadcasts_to(&sizes, &other.sizes);
+                let fits =
+                    |other: &Variable| broadcasts_to(&other.sizes, &sizes) || broadcasts_to(&sizes, &other.sizes);
                 return self.operand(blanks, fits, dtype, true);
             }
-            'z' => return self.operand(blanks, |other| other.dtype == dtype && broadcasts_to(&other.sizes, &sizes), dtype, true),
+            'z' => {
+                return self.operand(
+                    blanks,
+                    |other| other.dtype == dtype && broadcasts_to(&other.sizes, &sizes),
+                    dtype,
+                    true,
+                );
+            }
             's' => return self.operand(blanks, |other| other.dtype == dtype && other.sizes == sizes, dtype, false),
-            'm' => return self.operand(blanks, |other| other.dtype == DType::Bool && broadcasts_to(&other.sizes, &sizes), DType::Bool, true),
+            'm' => {
+                return self.operand(
+                    blanks,
+                    |other| other.dtype == DType::Bool && broadcasts_to(&other.sizes, &sizes),
+                    DType::Bool,
+                    true,
+                );
+            }
             'i' | 'j' | 'g' => return self.index(blanks, blank),
             'v' => return weight(self, &[last], dtype, ""),
             'h' => return weight(self, &[channels], dtype, ""),
@@ -102,7 +136,9 @@ impl Writer<'_> {
                 let taps = 1 + self.chance.below(3);
                 return weight(self, &[blanks.outputs, channels, taps], dtype, small);
             }
-            'd' => (blanks.dim as i64 - if self.chance.percent(30) && rank > 0 && !blanks.writes { rank as i64 } else { 0 }).to_string(),
+            'd' => (blanks.dim as i64
+                - if self.chance.percent(30) && rank > 0 && !blanks.writes { rank as i64 } else { 0 })
+            .to_string(),
             'e' => ((blanks.dim + 1 + self.chance.below(rank - 1)) % rank).to_string(),
             'k' => (1 + self.chance.below(sizes[blanks.dim].min(4))).to_string(),
             'p' => {

@@ -31,7 +31,8 @@ static TEMPLATES: LazyLock<Vec<Template>> = LazyLock::new(|| {
             weight: weight.parse().expect("a weight"),
             operand: kind,
             least_rank: operand[kind.len()..].parse().unwrap_or(0),
-            effect: [Effect::New, Effect::View, Effect::Write][["new", "view", "write"].iter().position(|&name| name == effect).expect("an effect")],
+            effect: [Effect::New, Effect::View, Effect::Write]
+                [["new", "view", "write"].iter().position(|&name| name == effect).expect("an effect")],
             text,
         }
     };

@@ -23,7 +23,8 @@ impl Shrinker<'_> {
 
     /// A sentence. `None` if the run has been stopped.
     pub(crate) fn blame(&mut self) -> Option<String> {
-        let passes = (0..OPTIONAL.len()).find(|&passes| self.fails_with(OPTIONAL[passes..].iter().map(|&(_, key, off)| (key, off))));
+        let passes = (0..OPTIONAL.len())
+            .find(|&passes| self.fails_with(OPTIONAL[passes..].iter().map(|&(_, key, off)| (key, off))));
         let sentence = match passes.unwrap_or(OPTIONAL.len()).checked_sub(1) {
             Some(last) => format!("the first pass after which it fails is `{}`", OPTIONAL[last].0),
             None => format!("it fails with every optional pass off: the fault is in {}", self.remaining_suspects()),
@@ -34,7 +35,9 @@ impl Shrinker<'_> {
     /// The passes that cannot be switched off do nothing for a case that has no use for them.
     fn remaining_suspects(&mut self) -> String {
         let own = self.result.codegen.clone();
-        if let Some(own) = own.filter(|own| !self.fails_with([("codegen", if own == "cc" { "cranelift" } else { "cc" })])) {
+        if let Some(own) =
+            own.filter(|own| !self.fails_with([("codegen", if own == "cc" { "cranelift" } else { "cc" })]))
+        {
             return format!("the code that `{own}` makes");
         }
         let tensors = &self.best.tensors;

@@ -24,7 +24,9 @@ impl Way {
             (Some(evidence), _) if evidence.symptom == Symptom::SignOfZero => "the sign of zero".to_owned(),
             (Some(_), _) => "values".to_owned(),
             // The rest names tensors and their types, which change.
-            (_, Outcome::Mismatch) => ["dtype", "shape"].into_iter().find(|word| cause.contains(word)).unwrap_or_default().to_owned(),
+            (_, Outcome::Mismatch) => {
+                ["dtype", "shape"].into_iter().find(|word| cause.contains(word)).unwrap_or_default().to_owned()
+            }
             _ => cause.split(" (model line").next().unwrap_or_default().chars().take(60).collect(),
         };
         Way(result.outcome.name(), detail)
@@ -51,7 +53,13 @@ pub(crate) fn is_a_fault(result: &CaseResult) -> bool {
 
 impl<'a> Shrinker<'a> {
     /// `result` is the draft's.
-    pub(crate) fn new(engine: &'a Engine, mut best: Draft, result: CaseResult, deadline: Instant, on_progress: &'a dyn Fn(&Draft)) -> Self {
+    pub(crate) fn new(
+        engine: &'a Engine,
+        mut best: Draft,
+        result: CaseResult,
+        deadline: Instant,
+        on_progress: &'a dyn Fn(&Draft),
+    ) -> Self {
         // Left to itself, a smaller case would get another code generator.
         best.compile.extend(result.codegen.clone().map(|codegen| ("codegen".to_owned(), codegen)));
         Shrinker { engine, best, way: Way::of(&result), result, deadline, cut_short: None, trials: 0, on_progress }
@@ -77,7 +85,9 @@ impl<'a> Shrinker<'a> {
     fn offer(&mut self, candidate: Draft) -> bool {
         let candidate = candidate.pruned();
         let is_new = candidate.yaml("") != self.best.yaml("") && !candidate.model.outputs.is_empty();
-        let Some(result) = (is_new && !self.must_stop()).then(|| self.failure_of(&candidate)).flatten() else { return false };
+        let Some(result) = (is_new && !self.must_stop()).then(|| self.failure_of(&candidate)).flatten() else {
+            return false;
+        };
         (self.best, self.result) = (candidate, result);
         (self.on_progress)(&self.best);
         true
@@ -95,7 +105,9 @@ impl<'a> Shrinker<'a> {
         }
         // Without its tolerance or its expected error, a case may fail although the device is right.
         self.edit(|draft| draft.others.retain(|(key, _)| key != "steps"));
-        self.edit(|draft| draft.tensors.iter_mut().for_each(|tensor| (tensor.needs_gradient, tensor.persists) = (false, false)));
+        self.edit(|draft| {
+            draft.tensors.iter_mut().for_each(|tensor| (tensor.needs_gradient, tensor.persists) = (false, false))
+        });
     }
 
     pub(crate) fn run(&mut self) {

@@ -15,7 +15,8 @@ fn results(lines: &[Line]) -> impl Iterator<Item = &String> {
 impl Draft {
     /// The tensors that have a mark, and all that is computed from one of them.
     fn descendants(&self, has_mark: impl Fn(&Tensor) -> bool) -> HashSet<&String> {
-        let mut found: HashSet<&String> = self.tensors.iter().filter(|tensor| has_mark(tensor)).map(|tensor| &tensor.name).collect();
+        let mut found: HashSet<&String> =
+            self.tensors.iter().filter(|tensor| has_mark(tensor)).map(|tensor| &tensor.name).collect();
         for line in &self.model.lines {
             if line.operands().any(|name| found.contains(name)) {
                 found.extend(&line.results);
@@ -50,13 +51,21 @@ impl Shrinker<'_> {
         prefix.model.outputs = names.clone();
         prefix.tensors.iter_mut().for_each(|tensor| tensor.needs_gradient = false);
         let [values] = <[_; 1]>::try_from(self.engine.evaluate(&prefix.pruned().case().ok()?)?).ok()?;
-        let (variable, tracked) =
-            (self.best.descendants(|tensor| !tensor.is_constant), self.best.descendants(|tensor| tensor.needs_gradient));
+        let (variable, tracked) = (
+            self.best.descendants(|tensor| !tensor.is_constant),
+            self.best.descendants(|tensor| tensor.needs_gradient),
+        );
         let is_one_each = values.len() == names.len();
         let tensors = names.into_iter().zip(values).map(|(name, values)| {
-            let (is_constant, needs_gradient) = (!variable.contains(&name), tracked.contains(&name) && values.dtype.is_inexact());
+            let (is_constant, needs_gradient) =
+                (!variable.contains(&name), tracked.contains(&name) && values.dtype.is_inexact());
             let (extents, tensor) = (self.best.extents(&values.sizes), Tensor::given(name, values));
-            Tensor { is_constant, needs_gradient, shape: if is_constant { tensor.shape.clone() } else { extents }, ..tensor }
+            Tensor {
+                is_constant,
+                needs_gradient,
+                shape: if is_constant { tensor.shape.clone() } else { extents },
+                ..tensor
+            }
         });
         is_one_each.then(|| tensors.collect())
     }
@@ -64,12 +73,15 @@ impl Shrinker<'_> {
     /// What later lines need of these becomes an input. What only these needed may become an output.
     fn drop_range(&mut self, range: Range<usize>) -> bool {
         let (mut draft, numbers) = (self.best.clone(), self.best.numbers());
-        let holds_numbers = |line: &Line| !line.results.is_empty() && line.results.iter().all(|name| numbers.contains(name));
-        let (kept, dropped): (Vec<Line>, Vec<Line>) = draft.model.lines[range.clone()].iter().cloned().partition(holds_numbers);
+        let holds_numbers =
+            |line: &Line| !line.results.is_empty() && line.results.iter().all(|name| numbers.contains(name));
+        let (kept, dropped): (Vec<Line>, Vec<Line>) =
+            draft.model.lines[range.clone()].iter().cloned().partition(holds_numbers);
         draft.model.lines.splice(range.clone(), kept);
         draft.model.outputs.retain(|name| !results(&dropped).any(|result| result == name));
         let read: HashSet<&String> = dropped.iter().flat_map(Line::operands).collect();
-        let exposed = results(&self.best.model.lines[..range.start]).filter(|name| read.contains(name) && !numbers.contains(*name));
+        let exposed = results(&self.best.model.lines[..range.start])
+            .filter(|name| read.contains(name) && !numbers.contains(*name));
         let exposed: Vec<String> = exposed.filter(|name| !draft.model.outputs.contains(name)).cloned().collect();
         let mut with_exposed = draft.clone();
         with_exposed.model.outputs.extend(exposed.iter().cloned());
@@ -82,7 +94,8 @@ impl Shrinker<'_> {
             let mut draft = draft.pruned();
             let used: HashSet<&String> = draft.model.lines.iter().flat_map(Line::operands).collect();
             let needed = results(&dropped).filter(|name| used.contains(name)).cloned().collect();
-            let tensors = (!draft.model.outputs.is_empty() && !self.must_stop()).then(|| self.recorded(needed, range.end));
+            let tensors =
+                (!draft.model.outputs.is_empty() && !self.must_stop()).then(|| self.recorded(needed, range.end));
             tensors.flatten().is_some_and(|tensors| {
                 draft.tensors.extend(tensors);
                 self.offer(draft)
@@ -108,7 +121,9 @@ impl Shrinker<'_> {
     pub(super) fn bypass_lines(&mut self) {
         for line in self.best.model.lines.clone().into_iter().rev() {
             let [result] = &line.results[..] else { continue };
-            let Some(now) = self.best.model.lines.iter().find(|own| own.results == line.results).cloned() else { continue };
+            let Some(now) = self.best.model.lines.iter().find(|own| own.results == line.results).cloned() else {
+                continue;
+            };
             let _ = now.operands().any(|operand| {
                 self.edit(|draft| {
                     draft.model.lines.retain(|own| own.results != line.results);

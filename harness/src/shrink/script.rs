@@ -31,7 +31,8 @@ pub(crate) fn script(case: &Case, seed: u64, device: &str, message: &str) -> Str
         Input::Tensor(spec) => (name, tensor(name, spec, seed, dims)),
         Input::Number(value) => (name, value.to_string()),
     });
-    let arguments: Vec<_> = inputs.chain(case.constants.iter().map(|(name, spec)| (name, tensor(name, spec, seed, dims)))).collect();
+    let arguments: Vec<_> =
+        inputs.chain(case.constants.iter().map(|(name, spec)| (name, tensor(name, spec, seed, dims)))).collect();
     let mut parts = device.strip_prefix("torch:").unwrap_or_default().split(',').map(str::trim);
     let backend = parts.next().unwrap_or_default();
     let option = |key: &'static str| parts.clone().filter_map(move |part| part.strip_prefix(key));
@@ -42,7 +43,10 @@ pub(crate) fn script(case: &Case, seed: u64, device: &str, message: &str) -> Str
         format!("DYNAMIC = {}", if case.dims.is_empty() { "False" } else { "True" }),
         format!("COTANGENTS: list[float] = {}", cotangents(case, seed)),
     ];
-    let comment: String = format!("On {device}:\n{message}").split(['\n', '\r']).map(|line| format!("# {}\n", line.replace('\0', ""))).collect();
+    let comment: String = format!("On {device}:\n{message}")
+        .split(['\n', '\r'])
+        .map(|line| format!("# {}\n", line.replace('\0', "")))
+        .collect();
     let own = format!(
         "{}\n\n\ndef model({}):\n{}\n\ndef arguments():\n    return [\n{}    ]\n",
         settings.join("\n"),
@@ -57,5 +61,9 @@ pub(crate) fn script(case: &Case, seed: u64, device: &str, message: &str) -> Str
 /// A few of the run's own weights for the outputs are as good as all.
 fn cotangents(case: &Case, seed: u64) -> String {
     let weights = cotangent_pattern(seed);
-    literal(&HostTensor::from_values(DType::Float32, vec![if case.tracked.is_empty() { 0 } else { 7 }], weights.values().take(7)))
+    literal(&HostTensor::from_values(
+        DType::Float32,
+        vec![if case.tracked.is_empty() { 0 } else { 7 }],
+        weights.values().take(7),
+    ))
 }

@@ -29,7 +29,10 @@ impl Tensor {
 
     fn drop_dim(&mut self, dim: usize) {
         self.shape.remove(dim);
-        self.map_values(|values| HostTensor { sizes: [&values.sizes[..dim], &values.sizes[dim + 1..]].concat(), ..values.clone() });
+        self.map_values(|values| HostTensor {
+            sizes: [&values.sizes[..dim], &values.sizes[dim + 1..]].concat(),
+            ..values.clone()
+        });
     }
 
     fn convert(&mut self, dtype: DType) {
@@ -55,7 +58,8 @@ fn with_number(text: &str, from: usize, to: usize) -> String {
 impl Draft {
     fn resize(&mut self, from: usize, to: usize, from_the_end: bool) {
         for tensor in &mut self.tensors {
-            let dims: Vec<usize> = (0..tensor.shape.len()).filter(|&dim| fixed(&tensor.shape[dim]) == Some(from)).collect();
+            let dims: Vec<usize> =
+                (0..tensor.shape.len()).filter(|&dim| fixed(&tensor.shape[dim]) == Some(from)).collect();
             dims.into_iter().for_each(|dim| tensor.crop(dim, to, from_the_end));
         }
     }
@@ -65,13 +69,23 @@ impl Shrinker<'_> {
     /// One size for each dim, and then no dynamic dim at all. With one run, the data can be written down, and so keeps
     /// the element that fails when it is cut.
     pub(super) fn keep_one_run(&mut self) {
-        let _ = (0..self.best.runs()).any(|run| self.edit(|draft| draft.dims.iter_mut().for_each(|(_, sizes)| *sizes = vec![sizes[run % sizes.len()]])));
-        let Some(case) = self.best.case().ok().map(|case| case.read()).filter(|case| case.steps.len() == 1) else { return };
+        let _ = (0..self.best.runs()).any(|run| {
+            self.edit(|draft| draft.dims.iter_mut().for_each(|(_, sizes)| *sizes = vec![sizes[run % sizes.len()]]))
+        });
+        let Some(case) = self.best.case().ok().map(|case| case.read()).filter(|case| case.steps.len() == 1) else {
+            return;
+        };
         let (seed, sizes) = (self.engine.seed(), self.best.first_sizes());
         self.edit(|draft| {
-            let inputs = case.inputs.iter().filter_map(|(name, input)| if let Input::Tensor(spec) = input { Some((name, spec)) } else { None });
+            let inputs = case
+                .inputs
+                .iter()
+                .filter_map(|(name, input)| if let Input::Tensor(spec) = input { Some((name, spec)) } else { None });
             for (name, spec) in inputs.chain(case.constants.iter().map(|(name, spec)| (name, spec))) {
-                let own = draft.tensors.iter_mut().filter(|tensor| tensor.name == *name && matches!(tensor.data, Data::Drawn(_)));
+                let own = draft
+                    .tensors
+                    .iter_mut()
+                    .filter(|tensor| tensor.name == *name && matches!(tensor.data, Data::Drawn(_)));
                 own.for_each(|tensor| tensor.data = Data::Given(Arc::new(spec.generate(name, seed, &sizes))));
             }
         });
@@ -96,7 +110,10 @@ impl Shrinker<'_> {
         self.edit_tensors(|tensor| tensor.is_constant = false);
         for dtype in self.best.tensors.iter().map(|tensor| tensor.dtype).collect::<BTreeSet<_>>() {
             self.edit(|draft| {
-                let own = draft.tensors.iter_mut().filter(|tensor| tensor.dtype == dtype && !matches!(tensor.data, Data::Number(_)));
+                let own = draft
+                    .tensors
+                    .iter_mut()
+                    .filter(|tensor| tensor.dtype == dtype && !matches!(tensor.data, Data::Number(_)));
                 own.for_each(|tensor| tensor.convert(DType::Float32));
             });
         }
@@ -117,14 +134,16 @@ impl Shrinker<'_> {
     }
 
     pub(super) fn shrink_sizes(&mut self) {
-        let sizes: BTreeSet<usize> = self.best.tensors.iter().flat_map(|tensor| &tensor.shape).filter_map(fixed).collect();
+        let sizes: BTreeSet<usize> =
+            self.best.tensors.iter().flat_map(|tensor| &tensor.shape).filter_map(fixed).collect();
         for mut size in sizes.into_iter().rev() {
             // Near the end, single steps find the width of a vector.
-            while let Some(smaller) = [1, size.div_ceil(2), size - size / 4, size.saturating_sub(usize::from(size <= 40))]
-                .into_iter()
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .find(|&smaller| (1..size).contains(&smaller) && self.resize(size, smaller))
+            while let Some(smaller) =
+                [1, size.div_ceil(2), size - size / 4, size.saturating_sub(usize::from(size <= 40))]
+                    .into_iter()
+                    .collect::<BTreeSet<_>>()
+                    .into_iter()
+                    .find(|&smaller| (1..size).contains(&smaller) && self.resize(size, smaller))
             {
                 size = smaller;
             }
@@ -133,7 +152,9 @@ impl Shrinker<'_> {
         for dim in (0..rank).rev() {
             let size = move |tensor: &Tensor| tensor.shape.get(dim).and_then(fixed).unwrap_or(0);
             self.edit_tensors(|tensor| (size(tensor) > 1).then(|| tensor.crop(dim, 1, false)).unwrap_or_default());
-            self.edit_tensors(|tensor| (size(tensor) == 1 && tensor.shape.len() > 1).then(|| tensor.drop_dim(dim)).unwrap_or_default());
+            self.edit_tensors(|tensor| {
+                (size(tensor) == 1 && tensor.shape.len() > 1).then(|| tensor.drop_dim(dim)).unwrap_or_default()
+            });
         }
     }
 
@@ -141,14 +162,21 @@ impl Shrinker<'_> {
     pub(super) fn simplify_values(&mut self) {
         let count = |tensor: &Tensor| if let Data::Given(values) = &tensor.data { values.element_count() } else { 0 };
         for (least, keys) in [(1, "fill: ones"), (9, "")] {
-            self.edit_tensors(|tensor| (count(tensor) >= least).then(|| tensor.data = Data::Drawn(keys.to_owned())).unwrap_or_default());
+            self.edit_tensors(|tensor| {
+                (count(tensor) >= least).then(|| tensor.data = Data::Drawn(keys.to_owned())).unwrap_or_default()
+            });
         }
         for digits in [0, 2] {
             let rounded = |value: Scalar| match value {
-                Scalar::Float(value) if value.is_finite() => Scalar::Float(format!("{value:.digits$e}").parse().unwrap_or(value)),
+                Scalar::Float(value) if value.is_finite() => {
+                    Scalar::Float(format!("{value:.digits$e}").parse().unwrap_or(value))
+                }
                 _ => value,
             };
-            self.edit_tensors(|tensor| tensor.map_values(|all| HostTensor::from_values(all.dtype, all.sizes.clone(), all.values().map(rounded))));
+            self.edit_tensors(|tensor| {
+                tensor
+                    .map_values(|all| HostTensor::from_values(all.dtype, all.sizes.clone(), all.values().map(rounded)))
+            });
         }
     }
 }

@@ -13,7 +13,7 @@ pub(crate) use envelope::Envelope;
 pub(crate) use memory::{Placed, Unusable, Value, observe};
 pub(crate) use signal::Signal;
 use tensorcert_program::{DType, HostTensor};
-use tensorcert_reports::{Accuracy, Evidence};
+use tensorcert_reports::{Accuracy, Evidence, Layer};
 
 /// How far a result may be from the reference.
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +64,8 @@ pub(crate) enum Verdict {
 pub(crate) struct Mismatch {
     pub message: String,
     pub evidence: Option<Box<Evidence>>,
+    /// Of each result.
+    pub errors: Vec<Layer>,
     /// Whether rounding decides a mask that the device was not asked for, which may be the whole cause.
     pub has_open_masks: bool,
 }
@@ -180,9 +182,23 @@ impl Trial<'_> {
             Ok(comparison) => comparison.worst_miss().map(|miss| Mismatch {
                 message: format!("{}: {miss}", self.labels[at]),
                 evidence: Some(Box::new(comparison.evidence(&self.labels[at]))),
+                errors: (0..self.got.len()).map(|at| self.error_of(at, envelopes)).collect(),
                 has_open_masks: false,
             }),
         })
+    }
+
+    fn error_of(&self, at: usize, envelopes: &[Envelope]) -> Layer {
+        let (elements, comparison) = (self.got[at].element_count(), self.comparison(at, envelopes));
+        let off = comparison
+            .map_or(elements, |own| (0..elements).filter(|&position| own.error_at(position).is_some()).count());
+        let ulps = |result| envelopes.get(at).map_or(0.0, |envelope| evidence::typical_error(result, envelope));
+        Layer {
+            name: self.labels[at].clone(),
+            off,
+            elements,
+            accuracy: Accuracy { ulps: ulps(&self.got[at]), eager_ulps: ulps(&self.eager[at]) },
+        }
     }
 
     /// Under other choices than eager's, eager's results are no measure.

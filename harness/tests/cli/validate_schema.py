@@ -21,6 +21,7 @@ def main() -> None:
     Draft7Validator.check_schema(schema)
     validator = Draft7Validator(schema)
     files = [path for folder in sys.argv[2:] for path in sorted(Path(folder).rglob("*.yaml"))]
+    files = [path for path in files if path.parent.name not in ("expectations", "profiles")]
     if not files:
         sys.exit("there are no case files")
     for path in files:

@@ -39,6 +39,21 @@ function evidenceParts(evidence, bins) {
   ];
 }
 
+function layerParts(layers) {
+  const first = layers.find(({ off }) => off > 0);
+  if (!first) return [];
+  const longest = Math.log1p(Math.max(1, ...layers.map(({ accuracy }) => accuracy.ulps)));
+  const rows = layers.map(({ name, off, elements, accuracy }) => [
+    name,
+    off ? element("span", { class: "bad" }, `✗ ${number(off)} of ${number(elements)}`) : "✓ none",
+    accuracy.ulps.toFixed(1),
+    accuracy.eager_ulps.toFixed(1),
+    element("span", { class: off ? "bar off" : "bar", style: `width: ${(8 * Math.log1p(accuracy.ulps)) / longest}rem` }),
+  ]);
+  const table = element("table", { id: "layers" }, tableParts(["Layer", "Off", "Typical ULP", "Eager's", "Log scale"], rows));
+  return [element("h3", {}, `The first wrong layer is ${first.name}`), element("div", { class: "scrolls", tabindex: 0 }, table)];
+}
+
 function showDetails(result, bins) {
   const dialog = byId("details");
   const block = (title, id, text) => (text ? [element("h3", {}, title), element("pre", { id, tabindex: 0 }, text)] : []);
@@ -48,6 +63,7 @@ function showDetails(result, bins) {
     element("h2", { id: "details-title" }, result.id),
     element("p", {}, outcomeLabel(result.outcome), ` on ${result.device}${observed}`),
     ...block("Message", "message", result.message),
+    ...layerParts(result.layers),
     ...block("Model", "model", result.model),
     ...evidenceParts(result.evidence, bins),
     ...block("Notes", "notes", result.notes),

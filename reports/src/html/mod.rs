@@ -67,7 +67,11 @@ impl Results {
         write!(out, "{{\"run\":{run},\"rows\":[")?;
         for (at, case) in self.cases.iter().enumerate() {
             let cause = if case.outcome.is_failure() { causes.of(case) } else { String::new() };
-            let remarks = case.remarks().chain(case.codegen.iter().filter(|_| case.outcome.is_failure()).map(|name| format!("codegen: {name}"))).collect::<Vec<_>>().join("\n");
+            let remarks = case
+                .remarks()
+                .chain(case.codegen.iter().filter(|_| case.outcome.is_failure()).map(|name| format!("codegen: {name}")))
+                .collect::<Vec<_>>()
+                .join("\n");
             let shared = [
                 case.device.clone(),
                 case.outcome.name().to_owned(),
@@ -79,7 +83,7 @@ impl Results {
             ];
             let shared = shared.map(|text| texts.number(text));
             out.write_all(if at > 0 { b",\n" } else { b"" })?;
-            let row = (&case.id, shared, calls.number(&case.operators), &case.rerun, &case.evidence);
+            let row = (&case.id, shared, calls.number(&case.operators), &case.rerun, &case.evidence, &case.layers);
             serde_json::to_writer(&mut *out, &row)?;
         }
         out.write_all(b"],\"texts\":")?;

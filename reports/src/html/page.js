@@ -2,9 +2,9 @@
 const PAGE_ROWS = 100;
 const { run, rows, texts, calls } = JSON.parse(byId("data").textContent);
 const callLists = calls.map((list) => list.map((call) => call.split(":")));
-const results = rows.map(([id, shared, called, rerun, evidence]) => {
+const results = rows.map(([id, shared, called, rerun, evidence, layers]) => {
   const [device, outcome, observed, message, notes, cause, model] = shared.map((at) => texts[at]);
-  return { id, device, outcome, observed, message, notes, cause, model, calls: callLists[called], rerun, evidence };
+  return { id, device, outcome, observed, message, notes, cause, model, calls: callLists[called], rerun, evidence, layers };
 });
 const failures = results.filter(({ outcome }) => isFailure(outcome));
 const onDevice = (name) => results.filter(({ device }) => device === name);

@@ -75,8 +75,11 @@ impl Results {
         let relaxations = device.relaxations.iter().map(|name| ("relaxation", name.clone()));
         let versions = versions.chain(relaxations).chain(device.caveat.clone().map(|caveat| ("caveat", caveat)));
         let mut codegens = BTreeMap::<_, usize>::new();
-        entries().filter_map(|entry| entry.case.codegen.as_ref()).for_each(|name| *codegens.entry(name).or_default() += 1);
-        let versions = versions.chain(codegens.iter().map(|(name, cases)| ("codegen", format!("{name} for {cases} cases"))));
+        entries()
+            .filter_map(|entry| entry.case.codegen.as_ref())
+            .for_each(|name| *codegens.entry(name).or_default() += 1);
+        let versions =
+            versions.chain(codegens.iter().map(|(name, cases)| ("codegen", format!("{name} for {cases} cases"))));
         let notes = entries().flat_map(|Entry { case, .. }| {
             let elsewhere =
                 case.ran_on.iter().filter(|&name| *name != device.hardware).map(|name| format!("ran on {name}"));

@@ -55,8 +55,16 @@ impl fmt::Display for FlatModel {
         for line in &self.lines {
             let opens = line.is_without_gradients && !is_in_block;
             is_in_block = line.is_without_gradients;
-            write!(f, "{}{}", if opens { "with torch.no_grad():\n" } else { "" }, if is_in_block { "    " } else { "" })?;
-            line.target.iter().chain(&line.value).try_for_each(|(Piece::Text(text) | Piece::Variable(text))| f.write_str(text))?;
+            write!(
+                f,
+                "{}{}",
+                if opens { "with torch.no_grad():\n" } else { "" },
+                if is_in_block { "    " } else { "" }
+            )?;
+            line.target
+                .iter()
+                .chain(&line.value)
+                .try_for_each(|(Piece::Text(text) | Piece::Variable(text))| f.write_str(text))?;
             f.write_str("\n")?;
         }
         writeln!(f, "return {}", self.outputs.join(", "))
@@ -87,7 +95,9 @@ fn computes(expr: &Expr) -> bool {
 impl<'a> SourceOrderVisitor<'a> for Flattener<'a> {
     fn visit_expr(&mut self, expr: &'a Expr) {
         match expr {
-            Expr::Name(name) => self.replaced.extend(self.current.get(name.id.as_str()).map(|now| (name.range, now.clone()))),
+            Expr::Name(name) => {
+                self.replaced.extend(self.current.get(name.id.as_str()).map(|now| (name.range, now.clone())))
+            }
             _ if computes(expr) => {
                 let value = self.pieces(expr.range(), |own| walk_expr(own, expr));
                 // Arithmetic on literals stays where it is.
@@ -106,7 +116,8 @@ impl<'a> Flattener<'a> {
         let numbered = (self.model.lines.len() + 1..).map(|number| format!("{wanted}{number}"));
         let mut names = (wanted != "t").then(|| wanted.to_owned()).into_iter().chain(numbered);
         // A name that the text has may yet be assigned.
-        let name = names.find(|name| !self.taken.contains(name) && (name == wanted || !self.source.contains(name.as_str())));
+        let name =
+            names.find(|name| !self.taken.contains(name) && (name == wanted || !self.source.contains(name.as_str())));
         name.inspect(|name| _ = self.taken.insert(name.clone())).expect("there is no last number")
     }
 
@@ -128,7 +139,10 @@ impl<'a> Flattener<'a> {
         replaced.sort_by_key(|(range, _)| range.start());
         let (mut pieces, mut done) = (Vec::new(), range.start());
         for (part, name) in replaced {
-            pieces.extend([Piece::Text(self.source[TextRange::new(done, part.start())].to_owned()), Piece::Variable(name)]);
+            pieces.extend([
+                Piece::Text(self.source[TextRange::new(done, part.start())].to_owned()),
+                Piece::Variable(name),
+            ]);
             done = part.end();
         }
         pieces.push(Piece::Text(self.source[TextRange::new(done, range.end())].to_owned()));
@@ -144,11 +158,12 @@ impl<'a> Flattener<'a> {
     }
 
     fn variable(&mut self, expr: &'a Expr) -> String {
-        let value = self.value(expr);
-        let line = Line::new(Vec::new(), value);
-        match line.operands().next().filter(|_| expr.is_name_expr()) {
+        match expr.as_name_expr().and_then(|name| self.current.get(name.id.as_str())) {
             Some(name) => name.clone(),
-            None => self.define("t", line.value),
+            None => {
+                let value = self.value(expr);
+                self.define("t", value)
+            }
         }
     }
 
@@ -204,7 +219,10 @@ impl<'a> Flattener<'a> {
             }),
             Stmt::AugAssign(update) => {
                 let (target, value) = (self.value(&update.target), self.value(&update.value));
-                self.add(Line::new(Vec::new(), [target, vec![Piece::Text(format!(" {}= ", update.op))], value].concat()));
+                self.add(Line::new(
+                    Vec::new(),
+                    [target, vec![Piece::Text(format!(" {}= ", update.op))], value].concat(),
+                ));
             }
             Stmt::Expr(effect) => {
                 let value = self.value(&effect.value);

@@ -28,7 +28,8 @@ fn compile(source: &str, cache: &Cache) -> Result<Vec<u8>, Fault> {
 pub(crate) fn quicker_codegen(plan: &Plan) -> Codegen {
     const START: f64 = 4e7;
     const EACH_KERNEL: f64 = 2e7;
-    let launched = plan.steps.iter().filter_map(|step| if let Step::Launch(launch) = step { Some(launch.kernel) } else { None });
+    let launched =
+        plan.steps.iter().filter_map(|step| if let Step::Launch(launch) = step { Some(launch.kernel) } else { None });
     let steps: f64 = launched.map(|kernel| plan.kernels[kernel].steps()).sum();
     if steps < START + EACH_KERNEL * plan.kernels.len() as f64 { Codegen::Cranelift } else { Codegen::Cc }
 }

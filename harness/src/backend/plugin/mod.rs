@@ -114,7 +114,7 @@ impl Backend for Plugin {
 impl CompiledModel for Model {
     fn run(&mut self, inputs: RunInputs) -> Result<RunOutputs, BackendError> {
         let (Ran { outputs, ran_on, fallback }, buffers) = self.session.borrow_mut().ask(messages::run(inputs))?;
-        self.placement.include(Placement { ran_on, fallback });
+        self.placement.include(Placement { ran_on, fallback, codegen: None });
         Ok(RunOutputs { buffers, outputs })
     }
 

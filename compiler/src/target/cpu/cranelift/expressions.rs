@@ -3,7 +3,7 @@
 use std::env::consts::ARCH;
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlags, Signature, Value, types};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, Signature, Value, types};
 use tensorcert_program::Scalar;
 
 use super::maths;
@@ -92,7 +92,7 @@ impl<'a> Printer<'a> {
             Expr::Cast(x) => self.cast(self.value(x), self.kernel.types[x.0], ty),
             Expr::Bitcast(x) => {
                 let x = self.value(x);
-                self.builder.ins().bitcast(machine_type(ty), MemFlags::new(), x)
+                self.builder.ins().bitcast(machine_type(ty), MemFlagsData::new(), x)
             }
             Expr::MultiplyAdd(a, b, c) => self.multiply_add([a, b, c].map(|var| self.value(var)), ty),
             Expr::Thread | Expr::ShuffleDown(..) => unreachable!("only a GPU's"),

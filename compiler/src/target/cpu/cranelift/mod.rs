@@ -23,7 +23,12 @@ use crate::kernel::Kernel;
 static MACHINE: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     let mut flags = settings::builder();
     // A matmul's panels are larger than a stack's guard page.
-    let chosen = [("opt_level", "none"), ("enable_verifier", "false"), ("enable_probestack", "true"), ("probestack_strategy", "inline")];
+    let chosen = [
+        ("opt_level", "none"),
+        ("enable_verifier", "false"),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+    ];
     for (name, value) in chosen.into_iter().chain([("is_pic", "false"), ("use_colocated_libcalls", "false")]) {
         flags.set(name, value).map_err(|error| error.to_string())?;
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, InstBuilder, MemFlags, StackSlotData, StackSlotKind, Value, types};
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, types};
 use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::{FunctionBuilder, Variable};
 
@@ -38,21 +38,23 @@ pub(super) fn machine_type(ty: Type) -> ir::Type {
 }
 
 /// The function runs the items `begin..end` of the grid's first loop.
-pub(super) fn print<'a>(kernel: &'a Kernel, mut builder: FunctionBuilder<'a>, _machine: TargetFrontendConfig) {
+pub(super) fn print<'a>(kernel: &'a Kernel, mut builder: FunctionBuilder<'a>, machine: TargetFrontendConfig) {
     let entry = builder.create_block();
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
     builder.seal_block(entry);
-    let &[buffers, sizes, begin, end] = builder.block_params(entry) else { unreachable!("an entry has four parameters") };
+    let &[buffers, sizes, begin, end] = builder.block_params(entry) else {
+        unreachable!("an entry has four parameters")
+    };
     let mut table = |start, count| -> Vec<Value> {
-        (0..count as i32).map(|at| builder.ins().load(types::I64, MemFlags::trusted(), start, 8 * at)).collect()
+        (0..count as i32).map(|at| builder.ins().load(types::I64, MemFlagsData::trusted(), start, 8 * at)).collect()
     };
     let (buffers, sizes) = (table(buffers, kernel.buffers.len()), table(sizes, kernel.sizes.len()));
     let (values, atoms) = (vec![None; kernel.types.len()], vec![HashMap::new()]);
     let mut printer = Printer { builder, kernel, values, sizes, atoms, buffers, locals: HashMap::new() };
     printer.grid(&kernel.grid, Some((begin, end)));
     printer.builder.ins().return_(&[]);
-    printer.builder.finalize();
+    printer.builder.finalize(machine);
 }
 
 impl<'a> Printer<'a> {
@@ -163,7 +165,11 @@ impl<'a> Printer<'a> {
             Local::Cell(cell)
         } else {
             let bytes = (length * ty.dtype().bytes()) as u32;
-            Local::Array(self.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, 3)))
+            Local::Array(self.builder.create_sized_stack_slot(StackSlotData::new(
+                StackSlotKind::ExplicitSlot,
+                bytes,
+                3,
+            )))
         };
         self.locals.insert(var, local);
     }
@@ -184,14 +190,16 @@ impl<'a> Printer<'a> {
 
     pub(super) fn load(&mut self, memory: Memory, index: Value) -> Value {
         match self.place(memory, index) {
-            Ok((address, ty)) => self.builder.ins().load(machine_type(ty), MemFlags::new().with_notrap(), address, 0),
+            Ok((address, ty)) => {
+                self.builder.ins().load(machine_type(ty), MemFlagsData::new().with_notrap(), address, 0)
+            }
             Err(cell) => self.builder.use_var(cell),
         }
     }
 
     fn store(&mut self, memory: Memory, index: Value, value: Value) {
         match self.place(memory, index) {
-            Ok((address, _)) => _ = self.builder.ins().store(MemFlags::new().with_notrap(), value, address, 0),
+            Ok((address, _)) => _ = self.builder.ins().store(MemFlagsData::new().with_notrap(), value, address, 0),
             Err(cell) => self.builder.def_var(cell, value),
         }
     }
