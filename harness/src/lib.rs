@@ -20,6 +20,7 @@ mod python_parity;
 #[doc(hidden)]
 pub mod reference;
 mod shrink;
+mod timing;
 mod verdict;
 mod worker;
 mod yaml;

@@ -5,6 +5,8 @@ use std::process::ExitCode;
 use serde::{Deserialize, Serialize};
 use tensorcert_program::{Fault, HostTensor, Program, Relaxations, RunInputs, Variation};
 
+pub use crate::timing::timed;
+
 /// The version that tch insists on.
 pub const TORCH_VERSION: &str = "2.15.0";
 
@@ -32,6 +34,8 @@ pub enum Request {
     SelectBy(Vec<HostTensor>),
     /// Makes a kept evaluation the last one, and gives it. The reply is `Done` if there is none.
     Recall(Key),
+    /// Times the last evaluation on every core.
+    Time,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +44,7 @@ pub enum Reply {
     Evaluated(Evaluation),
     Replayed(Vec<HostTensor>),
     Done,
+    Timed(Vec<f64>),
 }
 
 #[derive(Clone, Serialize, Deserialize)]

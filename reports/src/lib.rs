@@ -9,6 +9,7 @@ mod junit;
 mod merge;
 mod results;
 mod text;
+mod timing;
 
 pub use certificate::{Certificate, Demands, ProfileInfo, SigningKey, Unverified, generate_keys, suite_hash};
 pub use diff::Diff;
@@ -17,3 +18,4 @@ pub use file::{ReportError, check_writable, write_atomically};
 pub use merge::merge;
 pub use results::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, Results, Shard, Status, Tally};
 pub use text::{shortened, without_numbers};
+pub use timing::Timing;

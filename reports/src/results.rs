@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::file::{ReportError, write_atomically};
-use crate::{Accuracy, Evidence, Layer};
+use crate::{Accuracy, Evidence, Layer, Timing};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -115,6 +115,9 @@ pub struct CaseResult {
     /// Of a mismatch, if they were asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub layers: Vec<Layer>,
+    /// Of a pass under `tensorcert bench`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -188,9 +191,9 @@ impl CaseResult {
         self.operators.iter().filter_map(|call| call.rsplit_once(':'))
     }
 
-    /// Its notes, after any fallback.
+    /// Its notes, after any fallback and before any timing.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        self.fallback.iter().map(|what| format!("fallback: {what}")).chain(self.notes.iter().cloned())
+        self.fallback.iter().map(|what| format!("fallback: {what}")).chain(self.notes.iter().cloned()).chain(self.timing.map(|timing| timing.to_string()))
     }
 
     /// The first wrong layer, and a few on each side of it.

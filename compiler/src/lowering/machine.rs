@@ -132,7 +132,7 @@ impl<'g> Lowering<'g> {
             Output::View(tensor) if self.records_gradients || is_argument(&tensor) => {
                 Arg::Tensor(self.memory.add_tensor(tensor))
             }
-            Output::View(tensor) => Arg::Tensor(self.memory.add_tensor(tensor.through(Lens::Detach))),
+            Output::View(tensor) => Arg::Tensor(self.memory.add_tensor(tensor.through(Lens::detach()))),
             Output::Nothing => Arg::None,
             Output::Number(number) => self.memory.add_number(number),
             Output::List(items) | Output::Several(items) => {
@@ -168,7 +168,7 @@ impl<'g> Lowering<'g> {
             require(!sources.any(|source| destination.partly_overlaps(&source)), problem)?;
         }
         let value = value.with_shape(&destination.shape, "the result does not have the shape of its destination");
-        let destination = if self.records_gradients { destination.clone() } else { destination.through(Lens::Detach) };
+        let destination = if self.records_gradients { destination.clone() } else { destination.through(Lens::detach()) };
         require(
             !self.memory.is_leaf(&destination),
             "a leaf that requires grad is being used in an in-place operation",

@@ -1,7 +1,8 @@
 //! Eager's aliasing, expressed without mutation: a storage holds its latest value, and a tensor is a
 //! way of looking at a storage.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use tensorcert_program::{Arg, DType, Fault, Layout, NumberId, TensorId};
 
@@ -20,8 +21,18 @@ pub(crate) enum Lens {
     Pairs,
     FromPairs,
     Bits(DType),
-    /// No gradient flows through it.
-    Detach,
+    /// No gradient flows through it. What is written through it has a history of its own, which this holds.
+    Detach(Rc<Cell<Option<NodeId>>>),
+}
+
+impl Lens {
+    pub(crate) fn detach() -> Lens {
+        Lens::Detach(Rc::default())
+    }
+
+    fn detaches(&self) -> bool {
+        matches!(self, Lens::Detach(_))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -92,7 +103,7 @@ impl Tensor {
                 tensor.offset = &self.offset * 2 + i64::from(lens == Lens::Imaginary);
             }
             Lens::Bits(dtype) => tensor.dtype = dtype,
-            Lens::Move(_) | Lens::Conjugate | Lens::Detach => {}
+            Lens::Move(_) | Lens::Conjugate | Lens::Detach(_) => {}
         }
         tensor.lenses.push(lens);
         tensor
@@ -173,11 +184,11 @@ impl<'g> Memory<'g> {
     pub(super) fn storage_of(&self, tensor: &Tensor) -> Result<Tensor, Fault> {
         let Storage { value, strides, .. } = &self.storages.borrow()[tensor.storage];
         let (shape, moves_only) =
-            (value.shape(), tensor.lenses.iter().all(|lens| matches!(lens, Lens::Move(_) | Lens::Detach)));
+            (value.shape(), tensor.lenses.iter().all(|lens| matches!(lens, Lens::Move(_) | Lens::Detach(_))));
         if !moves_only || !strides::is_dense(&shape, strides) {
             return Err(Fault::unsupported("the compiler cannot address the storage of a tensor that has gaps"));
         }
-        let lenses = tensor.lenses.iter().filter(|&lens| *lens == Lens::Detach).cloned().collect();
+        let lenses = tensor.lenses.iter().filter(|lens| lens.detaches()).map(|_| Lens::detach()).collect();
         let whole = Tensor { lenses, offset: Size::of(0), ..tensor.clone() };
         let order = strides::slowest_first(strides);
         let ordered = order.iter().map(|&dim| shape[dim].clone()).collect();
@@ -212,7 +223,7 @@ impl<'g> Memory<'g> {
 
     /// Whether autograd would refuse a write to it.
     pub(super) fn is_leaf(&self, tensor: &Tensor) -> bool {
-        self.storages.borrow()[tensor.storage].is_tracked && !tensor.lenses.contains(&Lens::Detach)
+        self.storages.borrow()[tensor.storage].is_tracked && !tensor.lenses.iter().any(Lens::detaches)
     }
 
     /// `value` has the tensor's shape and dtype.
@@ -241,7 +252,10 @@ fn look<'g>(value: Value<'g>, lens: &Lens) -> Value<'g> {
         Lens::Pairs => Value::stack(&[value.real(), value.imaginary()], value.rank()),
         Lens::FromPairs => value.select(value.rank() - 1, 0).complex(value.select(value.rank() - 1, 1)),
         Lens::Bits(dtype) => value.bitcast(*dtype),
-        Lens::Detach => value.detached(),
+        Lens::Detach(history) => match history.get() {
+            Some(id) => value.differentiated_as(|| Value { id, ..value }),
+            None => value.detached(),
+        },
     }
 }
 
@@ -258,8 +272,11 @@ fn written<'g>(base: Value<'g>, lenses: &[Lens], new: Value<'g>) -> Value<'g> {
         Lens::Conjugate => inner.conjugate(),
         Lens::Pairs => look(inner, &Lens::FromPairs),
         Lens::FromPairs => look(inner, &Lens::Pairs),
-        // Autograd does not see this write.
-        Lens::Detach => inner.differentiated_as(|| old),
+        // Autograd does not see this write from the other side.
+        Lens::Detach(history) => {
+            history.set(Some(inner.id));
+            inner.differentiated_as(|| old)
+        }
         Lens::Bits(_) | Lens::Move(_) => inner.bitcast(old.dtype()),
     };
     base.overwrite(&moves, outer)

@@ -14,7 +14,7 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     let rank = x.rank();
     let conjugated = |x: Tensor| if x.dtype.is_complex() { x.through(Lens::Conjugate) } else { x };
     Ok(Some(Output::View(match op.name {
-        "detach" => x.through(Lens::Detach),
+        "detach" => x.through(Lens::detach()),
         "alias" | "lift_fresh" | "resolve_conj" | "resolve_neg" => x.clone(),
         "positive" => op.require_dtype(x.dtype, x.dtype != DType::Bool).map(|()| x.clone())?,
         "view" if op.overload == "dtype" => match op.dtype() {

@@ -1,7 +1,7 @@
 //! Runs a plan on any device's runtime.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use tensorcert_program::{Buffer, DType, Fault, FaultKind, HostTensor, RunInputs, RunOutputs, Scalar, TensorRef};
 
@@ -70,6 +70,11 @@ pub(super) trait Runtime: Send + Sync + 'static {
 
     fn allocate(&self, bytes: usize) -> Result<Self::Memory, Fault>;
 
+    /// For a run at the same sizes as the last, whose poison has shown any element that no kernel writes.
+    fn allocate_again(&self, bytes: usize) -> Result<Self::Memory, Fault> {
+        self.allocate(bytes)
+    }
+
     fn upload(&self, buffer: Buffer) -> Result<Self::Memory, Fault>;
 
     /// Memory for a constant, which no kernel writes.
@@ -134,6 +139,7 @@ struct WithConstants<R: Runtime> {
     /// For each buffer that is a constant.
     constants: Vec<Option<R::Memory>>,
     loaded: Arc<Loaded<R>>,
+    last_dims: Mutex<Option<Vec<usize>>>,
 }
 
 impl<R: Runtime> Executable for Loaded<R> {
@@ -143,7 +149,7 @@ impl<R: Runtime> Executable for Loaded<R> {
             _ => Ok(None),
         };
         let constants = self.plan.buffers.iter().map(share).collect::<Result<_, _>>()?;
-        Ok(Box::new(WithConstants { constants, loaded: self }))
+        Ok(Box::new(WithConstants { constants, loaded: self, last_dims: Mutex::default() }))
     }
 }
 
@@ -160,6 +166,7 @@ struct Run<'a, R: Runtime> {
     loaded: &'a Loaded<R>,
     constants: &'a [Option<R::Memory>],
     sizes: Sizes<'a>,
+    is_repeated: bool,
     /// The caller's buffers come first.
     memories: Vec<Option<R::Memory>>,
     /// For each of the plan's buffers, its memory and its bytes in that.
@@ -167,8 +174,9 @@ struct Run<'a, R: Runtime> {
 }
 
 impl<'a, R: Runtime> Run<'a, R> {
-    fn start(WithConstants { constants, loaded }: &'a WithConstants<R>, inputs: RunInputs) -> Result<Self, Fault> {
+    fn start(WithConstants { constants, loaded, last_dims }: &'a WithConstants<R>, inputs: RunInputs) -> Result<Self, Fault> {
         let plan = &loaded.plan;
+        let is_repeated = last_dims.lock().is_ok_and(|mut last| last.replace(inputs.dims.clone()).as_ref() == Some(&inputs.dims));
         let Arguments { sizes, tensors, buffers } = Arguments::check(&plan.symbols, &plan.inputs, inputs)?;
         let place = |tensor: &TensorRef| {
             (tensor.buffer, tensor.offset * tensor.dtype.bytes()..tensor.required_bytes().unwrap_or(0))
@@ -177,7 +185,7 @@ impl<'a, R: Runtime> Run<'a, R> {
         places.resize(plan.buffers.len(), (0, 0..usize::MAX));
         let memories =
             buffers.into_iter().map(|buffer| loaded.runtime.upload(buffer).map(Some)).collect::<Result<_, _>>()?;
-        Ok(Run { loaded, constants, sizes, memories, places })
+        Ok(Run { loaded, constants, sizes, is_repeated, memories, places })
     }
 
     fn keep(&mut self, buffer: BufferId, memory: R::Memory) {
@@ -211,7 +219,8 @@ impl<'a, R: Runtime> Run<'a, R> {
                 let BufferKind::Temporary { bytes } = &plan.buffers[buffer.0] else {
                     unreachable!("only these are allocated")
                 };
-                self.keep(*buffer, runtime.allocate(self.sizes.count(bytes)?)?);
+                let allocate = if self.is_repeated { R::allocate_again } else { R::allocate };
+                self.keep(*buffer, allocate(runtime, self.sizes.count(bytes)?)?);
             }
             Step::Free(buffer) => {
                 self.memories[self.places[buffer.0].0].take().map_or(Ok(()), |memory| runtime.free(memory))?

@@ -19,3 +19,12 @@ pub use recording::Recording;
 pub fn start() {
     tch::set_num_threads(1);
 }
+
+/// For timing only. As in PyTorch, `OMP_NUM_THREADS` can name another number of threads.
+pub fn on_every_core<T>(work: impl FnOnce() -> T) -> T {
+    let named = std::env::var("OMP_NUM_THREADS").ok().and_then(|threads| threads.parse().ok());
+    tch::set_num_threads(named.or(std::thread::available_parallelism().ok()).map_or(1, |threads| threads.get() as i32));
+    let result = work();
+    start();
+    result
+}

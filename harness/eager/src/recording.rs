@@ -1,6 +1,7 @@
 //! Runs a model eagerly and keeps its calls.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::time::{Duration, Instant};
 
 use tensorcert_program::{
     Arg, Argument, DType, Fault, HostTensor, Machine, Operator, Program, RunInputs, TensorId, Variation,
@@ -9,7 +10,7 @@ use tensorcert_program::{
 use crate::accuracy::Accuracy;
 use crate::choice::{Choice, Law, require_independence};
 use crate::transfer::{as_given, dtype_of, from_host, to_host};
-use crate::values::{Arguments, Values, uninitialised_part};
+use crate::values::{Arguments, Values, execute, uninitialised_part};
 use crate::{shim, variation};
 
 pub(crate) struct Recorded {
@@ -189,6 +190,24 @@ impl Recording {
         ))
     }
 
+    /// How long its calls take when they are made again, with nothing else between them.
+    pub fn time(&self) -> Result<Duration, Fault> {
+        shim::default_to_double(false);
+        shim::enable_gradients(true);
+        let (mut values, _) = Values::load(&self.program, &self.inputs, |dtype| dtype)?;
+        let (started, given) = (Instant::now(), values.tensors.len());
+        let reads = self.calls.iter().enumerate().flat_map(|(at, call)| call.args.iter().flat_map(Arg::tensors).map(move |id| (id, at)));
+        let last_read: HashMap<TensorId, usize> = reads.collect();
+        for (at, call) in self.calls.iter().enumerate() {
+            let args: Vec<_> = call.args.iter().map(|arg| values.get(arg)).collect();
+            execute(call.operator, &args)?.into_iter().for_each(|result| drop(values.add(result)));
+            // Python frees what nothing refers to any more, which keeps memory warm.
+            let spent = call.args.iter().flat_map(Arg::tensors).filter(|id| id.0 >= given && last_read[id] == at);
+            spent.for_each(|id| values.tensors[id.0] = tch::Tensor::new());
+        }
+        Ok(started.elapsed())
+    }
+
     /// Whether a choice is open even where nothing rounds.
     pub fn has_free_choices(&self) -> bool {
         self.choices.iter().any(Choice::is_free)
@@ -206,7 +225,7 @@ impl Recording {
                 |why| Fault::invalid(format!("in `{}`, {why}", self.calls[self.mask_calls[at]].operator.name));
             let is_alike = (masks[at].dtype, &masks[at].sizes) == (self.masks[at].dtype, &self.masks[at].sizes);
             // An earlier mask may have changed the shape of a later one.
-            if !is_alike && !matches!(choice, Choice::Mask) {
+            if !is_alike && !matches!(choice, Choice::Mask(_)) {
                 return Err(refused("the result has another dtype or shape".to_owned()));
             }
             choice.require_allowed(&chosen[at]).map_err(refused)?;

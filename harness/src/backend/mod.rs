@@ -125,9 +125,26 @@ pub struct Listings {
     pub code: BTreeMap<String, String>,
 }
 
+/// Each run gets the buffers that the last one gave back, so nothing is copied between them.
+fn time_runs(model: &mut (impl CompiledModel + ?Sized), mut inputs: RunInputs) -> Result<Vec<f64>, BackendError> {
+    let count = inputs.buffers.len();
+    crate::timing::timed(|| {
+        let lent = RunInputs { buffers: std::mem::take(&mut inputs.buffers), ..inputs.clone() };
+        let started = std::time::Instant::now();
+        inputs.buffers = model.run(lent)?.buffers;
+        inputs.buffers.truncate(count);
+        Ok(started.elapsed())
+    })
+}
+
 /// Dropping it releases it.
 pub trait CompiledModel {
     fn run(&mut self, inputs: RunInputs) -> Result<RunOutputs, BackendError>;
+
+    /// For `tensorcert bench`: the seconds of each of many runs on these inputs, after a warm-up.
+    fn time(&mut self, inputs: RunInputs) -> Result<Vec<f64>, BackendError> {
+        time_runs(self, inputs)
+    }
 
     /// The inactive set starts as a copy of the active one.
     fn update(&mut self, _set: ConstantSet, _constants: Vec<(String, HostTensor)>) -> Result<(), BackendError> {

@@ -21,6 +21,7 @@ pub(crate) enum Request {
     Describe(Settings),
     Compile(Program),
     Run(RunInputs),
+    Time(RunInputs),
     Release,
     List(Program),
     CompileOnly(Program),
@@ -36,6 +37,7 @@ pub(crate) enum Reply {
     Described(Description),
     Done,
     Ran(RunOutputs),
+    Timed(Vec<f64>),
     Released(Released),
     Listed(Listings),
     /// With notes.
@@ -82,6 +84,7 @@ pub(crate) fn serve(device: Device) -> ExitCode {
             }
             Request::Swap => model.as_mut().ok_or_else(out_of_order)?.swap().map(|()| Reply::Done)?,
             Request::Run(inputs) => Reply::Ran(model.as_mut().ok_or_else(out_of_order)?.run(inputs)?),
+            Request::Time(inputs) => Reply::Timed(model.as_mut().ok_or_else(out_of_order)?.time(inputs)?),
             Request::List(program) => Reply::Listed(backend.as_mut().ok_or_else(out_of_order)?.list(&program)?),
             Request::Release => {
                 let mut model = model.take().ok_or_else(out_of_order)?;

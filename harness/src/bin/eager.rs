@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::process::ExitCode;
 
-use tensorcert::reference::{Evaluation, Freedom, Key, Reply, Request, TORCH_VERSION, serve};
+use tensorcert::reference::{Evaluation, Freedom, Key, Reply, Request, TORCH_VERSION, serve, timed};
 use tensorcert_eager::Recording;
 use tensorcert_program::{Fault, HostTensor, Relaxations};
 
@@ -73,6 +73,10 @@ impl Session {
                     last.recording.select_by(own.to_vec())?;
                 }
                 Ok(Reply::Evaluated(evaluation))
+            }
+            Request::Time => {
+                let recording = &self.last()?.recording;
+                tensorcert_eager::on_every_core(|| timed(|| recording.time())).map(Reply::Timed)
             }
             Request::Recall(_) => Ok(Reply::Done),
             Request::Replay(noise, relaxations) => self.replay((noise, relaxations)).map(Reply::Replayed),

@@ -1,5 +1,6 @@
 //! The two entry points: the `tensorcert` command, and the libtest harness.
 
+mod bench;
 mod certify;
 mod compile;
 mod coverage;
@@ -72,6 +73,8 @@ enum Command {
     Diff(stored::DiffOptions),
     /// Make a run's results into a page for browsers
     Report(stored::ReportOptions),
+    /// Time the cases that pass: compiling, and running against eager
+    Bench(Box<bench::Options>),
     /// Reduce a failing case, and write it with a PyTorch script for a bug report
     Shrink(shrink::Options),
     /// Search random models for failures, and save each one shrunk
@@ -128,6 +131,7 @@ pub fn main(devices: &[Device]) -> ExitCode {
             Command::Merge(options) => stored::merge(options),
             Command::Diff(options) => stored::diff(options),
             Command::Report(options) => stored::report(options),
+            Command::Bench(options) => bench::run(*options, devices),
             Command::Shrink(options) => shrink::run(options, devices),
             Command::Fuzz(options) => fuzz::run(options, devices),
             Command::Import(options) => import::run(options),

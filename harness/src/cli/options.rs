@@ -169,6 +169,7 @@ impl Limits {
             max_failures: None,
             retries: 0,
             shows_layers: false,
+            is_timing: false,
             overrides: Vec::new(),
             recorded_by: None,
             verdict_flags: String::new(),

@@ -85,6 +85,7 @@ impl Engine {
             accuracy: remarks.accuracy.filter(|_| outcome == Outcome::Pass),
             model: None,
             layers: Vec::new(),
+            timing: remarks.timing.filter(|_| outcome == Outcome::Pass),
             evidence: remarks.evidence.filter(|_| outcome == Outcome::Mismatch),
         }
     }

@@ -1,7 +1,7 @@
 //! Takes one case through the reference, a device and the verdict, step by step.
 
 use tensorcert_program::{DType, Fault, HostTensor, RunInputs, TensorRef};
-use tensorcert_reports::{Accuracy, Evidence, Layer, Outcome};
+use tensorcert_reports::{Accuracy, Evidence, Layer, Outcome, Timing};
 
 use super::facts::Facts;
 use super::link::{Link, Refusal};
@@ -28,6 +28,7 @@ pub(super) struct Remarks {
     pub evidence: Option<Box<Evidence>>,
     /// Of each result of the run that is wrong.
     pub errors: Vec<Layer>,
+    pub timing: Option<Timing>,
 }
 
 /// Gives the facts of a case whose numbers are right.
@@ -36,7 +37,7 @@ pub(super) fn run(
     workers: &mut Workers,
     found: &CaseRef,
     device: usize,
-    Remarks { notes, placement, accuracy, evidence, errors }: &mut Remarks,
+    Remarks { notes, placement, accuracy, evidence, errors, timing }: &mut Remarks,
 ) -> Result<Facts, Stop> {
     let (config, case) = (&engine.config, &found.read().with(&engine.config.overrides));
     require(&case.requires, config.devices[device].name, &engine.descriptions[device])?;
@@ -85,6 +86,7 @@ pub(super) fn run(
         signal: Signal::default(),
     };
     let verdict = (0..case.steps.len()).try_for_each(|step| check.step(step));
+    let verdict = verdict.and_then(|()| if config.is_timing { check.time().map(|found| *timing = found) } else { Ok(()) });
     let released = check.link.release();
     check.notes.extend(released.iter().flat_map(|released| released.notes.clone()));
     *placement =
@@ -217,6 +219,17 @@ impl Check<'_> {
         self.unmet = self.unmet.take().or(unmet.map(|why| self.placed(step, run, why)));
         self.timeline.follow(&eager);
         Ok(())
+    }
+
+    /// At the largest sizes that the case runs at.
+    fn time(&mut self) -> Result<Option<Timing>, Stop> {
+        let runs = self.case.steps.iter().enumerate().filter_map(|(at, step)| if let Step::Run(run) = step { Some((at, run)) } else { None });
+        let largest = runs.max_by_key(|(_, run)| run.dims.iter().fold(1_usize, |product, &size| product.saturating_mul(size)));
+        let Some((step, run)) = largest.filter(|_| self.case.expect.error.is_none()) else { return Ok(None) };
+        let Placed { for_reference, for_device } = self.timeline.inputs(step, run)?;
+        let runs = self.link.time(for_device)?;
+        self.oracle.evaluate("timed", self.timeline.current_program(), for_reference)?.map_err(raised_by_eager)?;
+        Ok(Timing::of(self.link.until_first_result.unwrap_or_default().as_secs_f64(), runs, self.oracle.time()?))
     }
 
     fn labels(&self, eager: &Evaluation) -> Vec<String> {

@@ -16,6 +16,8 @@ pub(super) struct Link<'a> {
     device: usize,
     budget: Budget<'a>,
     pub was_asked: bool,
+    /// How long it took from the program to its first result.
+    pub until_first_result: Option<Duration>,
     /// The probes of the program that the device holds, if it holds one.
     compiled: Option<Vec<usize>>,
     /// The changes to constants so far, and how many of them the device has made since it compiled.
@@ -47,6 +49,7 @@ impl<'a> Link<'a> {
             device,
             budget: engine.budget(),
             was_asked: false,
+            until_first_result: None,
             compiled: None,
             changes: (Vec::new(), 0),
         }
@@ -117,6 +120,7 @@ impl<'a> Link<'a> {
 
     /// Compiles first, unless the device holds this program already.
     pub(super) fn run(&mut self, program: &Program, inputs: &RunInputs) -> Result<Result<RunOutputs, Refusal>, Stop> {
+        let before = self.budget.remaining;
         if self.compiled.take().is_none_or(|probes| probes != program.probes) {
             self.changes.1 = 0;
             if let Err(refusal) = self.compile(program)? {
@@ -129,9 +133,20 @@ impl<'a> Link<'a> {
             self.changes.1 += 1;
         }
         match self.ask_device(&protocol::Request::Run(inputs.clone()), Outcome::Run)? {
-            Ok(protocol::Reply::Ran(outputs)) => Ok(Ok(outputs)),
+            Ok(protocol::Reply::Ran(outputs)) => {
+                self.until_first_result.get_or_insert(before - self.budget.remaining);
+                Ok(Ok(outputs))
+            }
             Ok(_) => Err(confused(Outcome::Run)),
             Err(refusal) => Ok(Err(refusal)),
+        }
+    }
+
+    pub(super) fn time(&mut self, inputs: RunInputs) -> Result<Vec<f64>, Stop> {
+        match self.ask_device(&protocol::Request::Time(inputs), Outcome::Run)? {
+            Ok(protocol::Reply::Timed(seconds)) => Ok(seconds),
+            Ok(_) => Err(confused(Outcome::Run)),
+            Err(Refusal(stage, why)) => Err(Stop(stage, why)),
         }
     }
 

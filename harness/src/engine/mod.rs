@@ -60,6 +60,8 @@ pub(crate) struct Config {
     pub retries: usize,
     /// Whether a mismatch is run again to show its error layer by layer.
     pub shows_layers: bool,
+    /// Whether a case that passes is timed, on every core.
+    pub is_timing: bool,
     pub overrides: Vec<Override>,
     /// If every case is recorded, the version of PyTorch that did that. No reference is needed then.
     pub recorded_by: Option<String>,

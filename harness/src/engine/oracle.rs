@@ -21,6 +21,11 @@ pub(super) trait Oracle: Allowances<Error = Stop> {
 
     /// From now on the replays follow these choices. The inner error is for those that are known to be wrong, and may say why.
     fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<Result<(), Option<String>>, Stop>;
+
+    /// The seconds of many runs of the last evaluation.
+    fn time(&mut self) -> Result<Vec<f64>, Stop> {
+        Ok(Vec::new())
+    }
 }
 
 pub(super) struct Live<'a> {
@@ -51,6 +56,14 @@ impl<'a> Live<'a> {
 }
 
 impl Oracle for Live<'_> {
+    fn time(&mut self) -> Result<Vec<f64>, Stop> {
+        match self.ask(&Request::Time)? {
+            Ok(Reply::Timed(seconds)) => Ok(seconds),
+            Ok(_) => Err(confused(Outcome::Reference)),
+            Err(fault) => Err(Stop(Outcome::Reference, fault.to_string())),
+        }
+    }
+
     fn evaluate(&mut self, name: &str, program: Program, inputs: RunInputs) -> Result<Result<Evaluation, Fault>, Stop> {
         let (memory_limit, variation) = (self.engine.config.memory_limit, Variation::Plain);
         let key = self.worker.shared_case.map(|case| Key { case, step: name.to_owned() });

@@ -17,6 +17,8 @@ use crate::worker::{Budget, Lost, Worker};
 /// Starting is not counted against a case's `--timeout`.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 
+const THREADS: &str = "OMP_NUM_THREADS";
+
 /// A worker, and what it said of itself once it was ready.
 struct Slot<T> {
     command: Box<dyn Fn() -> io::Result<Command> + Send>,
@@ -84,10 +86,12 @@ pub(super) struct BackendWorker(Slot<Description>);
 
 impl Workers {
     pub(super) fn new(config: &Config) -> Workers {
+        let is_unset = std::env::var_os(THREADS).is_none();
+        let threads = std::thread::available_parallelism().ok().filter(|_| config.is_timing && is_unset);
         let backend = |name: &'static str| {
             BackendWorker(Slot::new(move || {
                 let mut command = Command::new(std::env::current_exe()?);
-                command.args([protocol::WORKER_FLAG, name]);
+                command.args([protocol::WORKER_FLAG, name]).envs(threads.map(|threads| (THREADS, threads.to_string())));
                 Ok(command)
             }))
         };

@@ -67,7 +67,6 @@ struct Writer<'a> {
     /// The few static sizes that the model uses, so that its tensors fit each other.
     sizes: Vec<usize>,
     has_gradients: bool,
-    /// Whether a view is a copy depends on sizes of 1, so a model that writes has no dynamic dim that small.
     may_write: bool,
 }
 
@@ -96,7 +95,7 @@ impl Writer<'_> {
 
     fn start(&mut self) {
         for (name, first) in FIRST_SIZES.into_iter().take(self.chance.pick(&[0, 0, 0, 0, 1, 1, 2])) {
-            let (min, max) = (if self.may_write { 3 } else { 1 }, self.chance.pick(&[20, 40]));
+            let (min, max) = (self.chance.pick(&[1, 1, 3]), self.chance.pick(&[20, 40]));
             let sizes = vec![first, min, self.chance.pick(&[max, 16, 17])];
             self.draft.dims.push((Dim { name: name.to_owned(), min, max }, sizes));
         }
@@ -136,6 +135,9 @@ impl Writer<'_> {
         };
         let (text, mut blanks) =
             (template.text(&mut self.chance), self.blanks(x.clone(), template.effect == Effect::Write));
+        // Whether these copy is settled once for all sizes, which a write could show: see docs/models.md.
+        let may_copy = template.effect == Effect::View && ["flatten", "reshape", "contiguous"].iter().any(|name| text.contains(name));
+        (!(may_copy && self.may_write && !self.draft.dims.is_empty())).then_some(())?;
         let pieces =
             text.split(['{', '}']).enumerate().map(|(at, part)| match part.chars().next().filter(|_| at % 2 == 1) {
                 Some(blank) => self.fill(&mut blanks, blank),

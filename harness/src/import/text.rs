@@ -237,7 +237,7 @@ impl Writer {
             }
             let modules =
                 node.metadata.get("nn_module_stack").and_then(|stack| stack.rsplit(';').next()?.split(',').nth(1));
-            let layer = plain(modules.unwrap_or_default(), "._");
+            let layer = plain(modules.filter(|path| !path.starts_with("_empty_")).unwrap_or(&self.layer), "._");
             if layer != self.layer {
                 self.lines.push(format!("# {}", if layer.is_empty() { "the model itself" } else { &layer }));
                 self.layer = layer;

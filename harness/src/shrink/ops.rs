@@ -91,7 +91,7 @@ impl Shrinker<'_> {
         }
         let has_two = with_exposed.model.outputs != draft.model.outputs;
         [Some(draft), has_two.then_some(with_exposed)].into_iter().flatten().any(|draft| {
-            let mut draft = draft.pruned();
+            let mut draft = Draft { dims: draft.dims.clone(), ..draft.pruned() };
             let used: HashSet<&String> = draft.model.lines.iter().flat_map(Line::operands).collect();
             let needed = results(&dropped).filter(|name| used.contains(name)).cloned().collect();
             let tensors =

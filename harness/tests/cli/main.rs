@@ -20,6 +20,7 @@ mod reports;
 #[path = "../sandbox/mod.rs"]
 mod sandbox;
 mod schema;
+mod search;
 mod selection;
 mod spellings;
 mod steps;

@@ -16,7 +16,9 @@ enum Kind {
     NewSkip,
     NewFallback,
     LessAccurate,
+    Slower,
     Fixed,
+    Faster,
     SkippedFailure,
     OtherFailure,
 }
@@ -31,7 +33,9 @@ impl Kind {
             Kind::NewSkip => "New skips",
             Kind::NewFallback => "New fallbacks",
             Kind::LessAccurate => "Less accurate, but passing",
+            Kind::Slower => "Slower",
             Kind::Fixed => "Fixed",
+            Kind::Faster => "Faster",
             Kind::SkippedFailure => "Failures that are now skipped",
             Kind::OtherFailure => "Failing in another way",
         }
@@ -65,6 +69,14 @@ fn lost_accuracy(old: &CaseResult, new: &CaseResult) -> Option<String> {
     (now.ulps > 2.0 * before + 1.0).then(|| format!("the typical error went from {before:.2} to {:.2} ULP", now.ulps))
 }
 
+/// Each is taken against eager in its own run, so the two may come from different machines.
+fn changed_speed(old: &CaseResult, new: &CaseResult) -> Option<(Kind, String)> {
+    let (before, now) = (old.timing?.relative(), new.timing?.relative());
+    let is_clearly_above = |a: [f64; 3], b: [f64; 3]| a[0] > b[2] && a[1] > 1.25 * b[1];
+    let kind = if is_clearly_above(now, before) { Kind::Slower } else { is_clearly_above(before, now).then_some(Kind::Faster)? };
+    Some((kind, format!("it went from {:.2} to {:.2} times eager's time", before[1], now[1])))
+}
+
 fn change(old: Option<&CaseResult>, new: &CaseResult, compares_accuracy: bool) -> Option<(Kind, String)> {
     let was = old.map_or("new", |old| old.outcome.name());
     let cause = Some(summary(&new.message, 200)).filter(|cause| !cause.is_empty()).map(|cause| format!(": {cause}"));
@@ -78,7 +90,7 @@ fn change(old: Option<&CaseResult>, new: &CaseResult, compares_accuracy: bool) -
         (Some(old), Outcome::Pass) if old.outcome == Outcome::Pass => {
             let fallback = new.fallback.as_ref().filter(|_| old.fallback.is_none());
             let lost = || lost_accuracy(old, new).filter(|_| compares_accuracy).map(|how| (Kind::LessAccurate, how));
-            return fallback.map(|what| (Kind::NewFallback, summary(what, 200))).or_else(lost);
+            return fallback.map(|what| (Kind::NewFallback, summary(what, 200))).or_else(lost).or_else(|| changed_speed(old, new));
         }
         _ => return None,
     };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::maths;
 use crate::kernel::source::{self, Dialect};
 use crate::kernel::{Kernel, Tile, Type};
 
@@ -9,7 +10,11 @@ struct C;
 
 impl Dialect for C {
     fn math(&self, name: &str, ty: Type) -> String {
-        format!("__builtin_{name}{}", if ty == Type::F32 { "f" } else { "" })
+        match ty {
+            Type::F32 if maths::VECTORIZED.contains(&name) => format!("vector_{name}f"),
+            Type::F32 => format!("__builtin_{name}f"),
+            _ => format!("__builtin_{name}"),
+        }
     }
 
     fn bitcast(&self, value: &str, from: Type, to: Type) -> String {
@@ -22,8 +27,8 @@ pub(super) fn source(kernels: &[Kernel], vector_bytes: usize) -> String {
         .iter()
         .flat_map(|kernel| kernel.tiles().into_iter().map(|tile| tile_function(tile, kernel, vector_bytes)));
     let functions = kernels.iter().enumerate().map(|(number, kernel)| function(&source::kernel_name(number), kernel));
-    source::size_functions(&C, "static inline")
-        + &tiles.collect::<BTreeSet<_>>().into_iter().chain(functions).collect::<String>()
+    let functions: String = tiles.collect::<BTreeSet<_>>().into_iter().chain(functions).collect();
+    source::size_functions(&C, "static inline") + &maths::definitions_for(&functions) + &functions
 }
 
 /// In the vector extension of GCC and Clang. Only here may a multiplication and an addition fuse.

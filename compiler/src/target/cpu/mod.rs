@@ -3,6 +3,7 @@
 mod cranelift;
 mod dialect;
 mod instructions;
+mod maths;
 mod runtime;
 
 use std::sync::Arc;

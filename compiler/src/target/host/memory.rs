@@ -3,12 +3,15 @@
 // Kernels get raw pointers, from several threads.
 #![allow(unsafe_code)]
 
+use std::mem::MaybeUninit;
+
 use tensorcert_program::{Buffer, DType, Fault, FaultKind, Scalar};
 
 use crate::target::execute::{Address, GemmCall, KernelCall, POISON, Runtime, SharedBytes};
 
 /// So many poisoned bytes follow each temporary, and must be there when it is freed.
 const GUARD_BYTES: usize = 64;
+const CHEAP_TO_POISON: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -43,6 +46,15 @@ impl Memory {
         Ok(Memory { start: Pointer(bytes.as_mut_ptr()), bytes, guard, shared: None })
     }
 
+    fn poisoned_from(start: usize, bytes: usize) -> Result<Memory, Fault> {
+        let (mut memory, total) = (Vec::<u8>::new(), bytes.saturating_add(GUARD_BYTES));
+        memory.try_reserve_exact(total).map_err(|_| Fault::new(FaultKind::OutOfMemory, format!("cannot allocate {bytes} bytes")))?;
+        memory.spare_capacity_mut()[start..total].fill(MaybeUninit::new(POISON));
+        // SAFETY: there is room. Kernels write the bytes before `start` before anything reads them.
+        unsafe { memory.set_len(total) };
+        Memory::new(memory, GUARD_BYTES)
+    }
+
     fn contents(&self) -> &[u8] {
         self.shared.as_deref().map_or(&self.bytes[..self.bytes.len() - self.guard], AsRef::as_ref)
     }
@@ -63,12 +75,11 @@ impl<L: Launcher> Runtime for Host<L> {
     type Memory = Memory;
 
     fn allocate(&self, bytes: usize) -> Result<Memory, Fault> {
-        let (mut memory, total) = (Vec::new(), bytes.saturating_add(GUARD_BYTES));
-        memory
-            .try_reserve_exact(total)
-            .map_err(|_| Fault::new(FaultKind::OutOfMemory, format!("cannot allocate {bytes} bytes")))?;
-        memory.resize(total, POISON);
-        Memory::new(memory, GUARD_BYTES)
+        Memory::poisoned_from(0, bytes)
+    }
+
+    fn allocate_again(&self, bytes: usize) -> Result<Memory, Fault> {
+        Memory::poisoned_from(if bytes < CHEAP_TO_POISON { 0 } else { bytes }, bytes)
     }
 
     fn upload(&self, buffer: Buffer) -> Result<Memory, Fault> {

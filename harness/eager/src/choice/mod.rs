@@ -3,6 +3,7 @@
 
 mod draws;
 mod order;
+mod ties;
 mod winners;
 
 pub(crate) use draws::{Law, require_independence};
@@ -18,7 +19,7 @@ use crate::values::Arguments;
 
 pub(crate) enum Choice {
     /// A mask from floats, which rounding can tip.
-    Mask,
+    Mask(ties::Sides),
     Order(Order),
     /// Which of several writes to one place stays.
     Winner,
@@ -31,7 +32,7 @@ impl Choice {
         let Some(Boxed::Tensor(last)) = results.last() else { return None };
         let is_mask = results.len() == 1 && dtype_of(last) == Ok(DType::Bool) && accuracy.decides();
         match () {
-            () if is_mask => call.args.iter().flat_map(Boxed::tensors).any(is_inexact).then_some(Choice::Mask),
+            () if is_mask => call.args.iter().flat_map(Boxed::tensors).any(is_inexact).then(|| Choice::Mask(ties::Sides::of(call))),
             () if winners::has_collisions(call) => Some(Choice::Winner),
             () => Order::of(call).map(Choice::Order),
         }
@@ -40,7 +41,7 @@ impl Choice {
     /// Whether it is open even where nothing rounds.
     pub(crate) fn is_free(&self) -> bool {
         match self {
-            Choice::Mask => false,
+            Choice::Mask(_) => false,
             Choice::Order(order) => order.is_free,
             Choice::Winner | Choice::Draw(_) => true,
         }
@@ -51,7 +52,7 @@ impl Choice {
         match self {
             Choice::Order(order) => order.require_allowed(chosen),
             Choice::Draw(law) => law.require_allowed(chosen),
-            Choice::Mask | Choice::Winner => Ok(()),
+            Choice::Mask(_) | Choice::Winner => Ok(()),
         }
     }
 
@@ -68,7 +69,7 @@ impl Choice {
         let own = last.detach().copy();
         match self {
             Choice::Order(order) => order.follow(call, results, chosen),
-            Choice::Mask => {
+            Choice::Mask(_) => {
                 overwrite(&last, chosen);
                 own
             }

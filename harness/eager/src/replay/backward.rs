@@ -48,10 +48,15 @@ impl Step<'_> {
                         noise.disturbed(&y.detach().zeros_like(), &Tensor::from(2.0 * noise.roundoffs(dtype).0));
                     *y = with_slope_added(y, x, &slope);
                 }
-                // Where one probability is nearly 1, so is what its gradient is taken from.
-                if let (Some(shares), Boxed::Tensor(x)) = (self.probabilities(y), &args[0]) {
+                if let (Some(terms), Boxed::Tensor(x)) = (self.cancelling_terms(y, args), &args[0]) {
                     let w = noise.roundoffs(dtype).0 * growth(forward_terms) + noise.roundoffs(dtype).1 / 2.0;
-                    *y = with_slope_added(y, x, &noise.disturbed(&shares.zeros_like(), &(shares * w)));
+                    let (zeros, allowed) = (y.detach().zeros_like(), terms * w);
+                    *y = with_slope_added(y, x, &noise.disturbed(&zeros, &allowed));
+                    // A norm's terms hold its neighbours' gradients too.
+                    if self.call.operator.name.ends_with("norm") {
+                        let mixed = (x * noise.disturbed(&zeros, &allowed)).mean_dim(-1, true, None);
+                        *y = with_slope_added(y, &mixed, &noise.displaced(&zeros, &Tensor::from(2.0)));
+                    }
                 }
                 if self.call.operator.name == "cosine_similarity" && y.requires_grad() {
                     let (u, h) = noise.roundoffs(dtype);
@@ -81,13 +86,27 @@ impl Step<'_> {
         })
     }
 
-    fn probabilities(&self, y: &Tensor) -> Option<Tensor> {
-        match self.call.operator.name.trim_start_matches('_') {
-            _ if !y.requires_grad() => None,
-            "softmax" | "safe_softmax" => Some(y.detach()),
-            "log_softmax" => Some(y.detach().exp()),
-            _ => None,
-        }
+    /// The size of the terms whose difference is an element's own derivative. They cancel where one probability is
+    /// nearly 1, and where a norm has few elements.
+    fn cancelling_terms(&self, y: &Tensor, args: &[Boxed]) -> Option<Tensor> {
+        let (call, name) = (Arguments { operator: self.call.operator, args }, self.call.operator.name);
+        let x = args[0].tensors().first().filter(|x| y.requires_grad() && x.size() == y.size() && x.numel() > 0)?.detach();
+        let inverse_spread = |row: i64| {
+            let rows = x.reshape([-1, row]);
+            let centred = if name == "rms_norm" { rows.shallow_clone() } else { &rows - rows.mean_dim(1, true, None) };
+            let inverse = (centred.square().mean_dim(1, true, None) + call.number("eps").unwrap_or(0.0)).rsqrt();
+            let weight = call.tensor("weight").map_or(Tensor::from(1.0), largest_finite);
+            inverse.expand_as(&rows).reshape_as(&x) * weight
+        };
+        let per_sample = || x.numel() as i64 / x.size()[0];
+        Some(match name.trim_start_matches('_').trim_start_matches("native_") {
+            "softmax" | "safe_softmax" => y.detach(),
+            "log_softmax" => y.detach().exp(),
+            "layer_norm" | "rms_norm" => inverse_spread(call.get("normalized_shape").scalars().iter().map(|size| size.real() as i64).product()),
+            "group_norm" => inverse_spread(per_sample() / call.number("num_groups").or(call.number("group"))? as i64),
+            "instance_norm" => inverse_spread(per_sample() / x.size()[1]),
+            _ => return None,
+        })
     }
 
     /// The relative error of PyTorch's own formula for a derivative, where that is more than a few roundings.

@@ -119,6 +119,17 @@ impl Step<'_> {
         };
         let own =
             choice.map(|(choice, chosen)| choice.follow(Arguments { operator, args: &args }, &mut results, chosen));
+        let at_the_points = match (choice, self.noise) {
+            (Some((Choice::Mask(sides), _)), Some(_)) => {
+                let args: Vec<Boxed> = self.call.args.iter().map(|arg| values.get(arg)).collect();
+                sides.mask_at_the_points(Arguments { operator, args: &args })
+            }
+            _ => None,
+        };
+        let own = at_the_points.or(own);
+        if self.accuracy.rounds() && self.dtype().is_some_and(DType::is_half) && !operator.params.iter().any(|param| param.aliased) {
+            results = results.iter().map(|result| result.mapped(&operands::apart)).collect();
+        }
         noise.into_iter().for_each(|noise| self.disturb_backward(&args, &mut results, noise));
         Ok((results, own))
     }

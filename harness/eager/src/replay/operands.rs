@@ -79,9 +79,10 @@ impl Step<'_> {
                 Some(rounded(&tensor, own))
             }
             (Accuracy::Cast, _) if own != result && result.is_inexact() && !param.mutated => {
-                Some(rounded(&tensor, result))
+                // Eager's cast made a copy, though in float64 it may have nothing to do.
+                Some(rounded(&tensor, result).to_dtype(kind(widened(result)), false, true))
             }
-            _ if !is_converted => None,
+            _ if !is_converted => (self.accuracy.rounds() && own.is_half() && !param.aliased).then(|| apart(&tensor)),
             (accuracy, _) if names_dtype || !accuracy.rounds() => Some(rounded(&tensor, result)),
             // Promotion rounds on some devices and not on others.
             (Accuracy::Elementary(_), Some(noise)) if noise.is_odd() => Some(rounded(&tensor, result)),
@@ -108,4 +109,9 @@ pub(super) fn replacing(tensor: &Tensor, param: &Param, changed: Tensor) -> Tens
     }
     overwrite(tensor, &changed);
     tensor.shallow_clone()
+}
+
+/// Eager may compute on a widened copy of a half tensor, and save that for the gradient. A later write does not spoil it.
+pub(super) fn apart(tensor: &Tensor) -> Tensor {
+    if tensor.requires_grad() { tensor.to_dtype(tensor.kind(), false, true) } else { tensor.shallow_clone() }
 }

@@ -184,6 +184,10 @@ impl Step<'_> {
             if may_blend && noise.is_odd() {
                 changed = changed.masked_fill(&changed.isinf(), f64::NAN);
             }
+            // Whether a mask hides an infinite score, or is added to it, differs among PyTorch's own kernels.
+            if let (Accuracy::Composite(_, Cancellation::OfAttention), true, Some(query)) = (self.accuracy, noise.is_odd(), &first) {
+                changed = changed.masked_fill(&query.isfinite().all_dim(-1, true).logical_not(), f64::NAN);
+            }
             if let Some(others) = &without_infinities {
                 changed =
                     noise.with_infinities(&changed, &changed.isnan().logical_and(&others[at].isnan().logical_not()));

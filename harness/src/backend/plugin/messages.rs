@@ -196,3 +196,9 @@ impl Refused {
         }
     }
 }
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Timed {
+    pub seconds: Vec<f64>,
+}

@@ -118,6 +118,17 @@ impl CompiledModel for Model {
         Ok(RunOutputs { buffers, outputs })
     }
 
+    fn time(&mut self, inputs: RunInputs) -> Result<Vec<f64>, BackendError> {
+        let timed = self.session.borrow_mut().ask(messages::run(inputs.clone()).with(json!({"type": "time"})));
+        match timed {
+            Err(BackendError::Unsupported(_)) => {
+                self.released.notes.push("it has no `time` request, so its times include the pipes".to_owned());
+                super::time_runs(self, inputs)
+            }
+            timed => timed.map(|(messages::Timed { seconds }, _)| seconds),
+        }
+    }
+
     fn update(&mut self, set: ConstantSet, constants: Vec<(String, HostTensor)>) -> Result<(), BackendError> {
         self.session.borrow_mut().tell(messages::update(set, constants))
     }

@@ -1,4 +1,4 @@
-//! The addresses of the C library's functions, which the C compiler's kernels call too.
+//! The addresses of the C library's functions.
 
 // Naming foreign functions.
 #![allow(unsafe_code)]

@@ -1,6 +1,7 @@
 """Runs a model eagerly, or through `torch.compile` with proof that the backend ran it."""
 
 import collections
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -36,6 +37,24 @@ class Runner:
 
     def outputs(self, inputs: list[Any], request: Message) -> list[torch.Tensor]:
         raise NotImplementedError
+
+    def repeated(self, inputs: list[Any], request: Message) -> object:
+        """A run with nothing around it."""
+        return self.outputs(inputs, request)
+
+    def time(self, request: Message) -> Message:
+        """With the warm-up and the limits of tensorcert's own timing."""
+        inputs = tensors.Inputs(request, self.storage_offsets, self.device).values
+        self.outputs(inputs, request)
+        for least, duration in ((2, 0.15), (7, 0.5)):
+            seconds: list[float] = []
+            while len(seconds) < least or (sum(seconds) < duration and len(seconds) < 2000):
+                started = time.perf_counter()
+                self.repeated(inputs, request)
+                if self.device.type != "cpu":
+                    torch.accelerator.synchronize()
+                seconds.append(time.perf_counter() - started)
+        return {"seconds": seconds}
 
     def update(self, request: Message) -> None:
         changes = tensors.constants(request, self.device)
@@ -87,6 +106,9 @@ class Eager(Runner):
             return self.evaluate(self.call, self.model, inputs)
         except Exception as error:
             raise self.explained(error, request) from error
+
+    def repeated(self, inputs: list[Any], request: Message) -> object:
+        return self.evaluate(self.call, self.model, inputs)
 
     def is_invalid(self, request: Message) -> bool:
         """Whether eager on the CPU refuses these inputs."""

@@ -118,6 +118,8 @@ class Adapter:
                     reply = runner.run(request)
                 fallbacks = [str(warning.message) for warning in caught if FALLBACK.search(str(warning.message))]
                 return reply | {"fallback": fallbacks[0][:300]} if fallbacks else reply
+            case "time", runner if runner:
+                return runner.time(request)
             case "update", runner if runner:
                 runner.update(request)
             case "swap", runner if runner:
