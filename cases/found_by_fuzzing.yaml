@@ -37,3 +37,43 @@ cases:
       normed, grown = F.rms_norm(y, [67]), y.expm1()
       y[0] = 0
       return normed, grown
+
+  - name: write_to_a_flattened_masked_fill
+    inputs: {x: {shape: [5, 7], layout: transposed}, mask: {shape: [5, 7], dtype: bool, layout: transposed}}
+    model: |
+      y = x.masked_fill(mask, 2)
+      y.flatten().add_(1)
+      return y
+
+  - name: write_after_a_maximum_with_indices
+    inputs: {x: {shape: [5, 7], grad: true}}
+    model: |
+      y = x * 2
+      largest, _ = y.max(1)
+      y.add_(1)
+      return largest, y
+
+  - name: gradient_of_hypot_at_the_origin
+    inputs: {x: {values: [0.0, 3.0, 0.0, -1.0], grad: true}, y: {values: [0.0, 4.0, 2.0, 0.0], grad: true}}
+    model: return torch.hypot(x, y)
+
+  - name: norm_of_equal_elements
+    tags: [degenerate]
+    inputs: {x: {shape: [67, 1]}}
+    model: return F.group_norm(x.expand(67, 3).contiguous(), 1) + x / 4096
+
+  - name: gradient_through_a_half_cast
+    inputs: {x: {shape: [67], grad: true}, y: {shape: [67]}}
+    model: return x.bfloat16().float() * y + x
+
+  - name: zeros_that_meet_after_promotion
+    matrix:
+      op: [minimum, maximum]
+    inputs: {x: {values: [-0.0, 0.0, 2.0]}, y: {values: [0, 0, 1], dtype: bool}}
+    model: return torch.$op(y, x), torch.$op(x, y)
+
+  - name: gradient_at_two_kinks
+    tags: [degenerate]
+    inputs:
+      x: {values: [-0.4459100962, 0.5540899038, 1.5540899038, 2.554090023, 3.554090023, 4.554090023, 5.554090023], grad: true}
+    model: return F.layer_norm(x, [7]).clamp(max=1).relu()

@@ -25,8 +25,8 @@ cases:
     constants: {weight: {shape: [768]}, bias: {shape: [768]}}
     model: return F.layer_norm(x, [768], weight, bias)
   - name: transpose
-    inputs: {x: *activations}
-    model: return x.T.contiguous()
+    inputs: {x: *activations, y: {shape: [2048, 1024]}}
+    model: return y + x.T
   - name: matmul_with_epilogue
     inputs: {x: {shape: [512, 768]}}
     constants: {weight: {shape: [1024, 768]}, bias: {shape: [1024]}}

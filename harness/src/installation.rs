@@ -29,9 +29,13 @@ pub(crate) fn reference_executable() -> PathBuf {
     let beside = || {
         let own = std::env::current_exe().ok()?;
         // Cargo keeps tests and examples one folder further down.
-        let folder = own
-            .parent()
-            .map(|folder| if folder.ends_with("deps") || folder.ends_with("examples") { folder.parent().unwrap_or(folder) } else { folder });
+        let folder = own.parent().map(|folder| {
+            if folder.ends_with("deps") || folder.ends_with("examples") {
+                folder.parent().unwrap_or(folder)
+            } else {
+                folder
+            }
+        });
         folder.map(|folder| folder.join(REFERENCE)).filter(|path| path.is_file())
     };
     named_by("TENSORCERT_EAGER").or_else(beside).unwrap_or_else(|| REFERENCE.into())

@@ -193,7 +193,11 @@ impl CaseResult {
 
     /// Its notes, after any fallback and before any timing.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        self.fallback.iter().map(|what| format!("fallback: {what}")).chain(self.notes.iter().cloned()).chain(self.timing.map(|timing| timing.to_string()))
+        self.fallback
+            .iter()
+            .map(|what| format!("fallback: {what}"))
+            .chain(self.notes.iter().cloned())
+            .chain(self.timing.map(|timing| timing.to_string()))
     }
 
     /// The first wrong layer, and a few on each side of it.

@@ -91,7 +91,7 @@ pub(crate) struct Rows {
     pub stride: i64,
 }
 
-/// `sums[r][c] += left[k][r] * right[k][c]` for each `k` below `depth`, in any order.
+/// `sums[r][c] += left[r][k] * right[k][c]` for each `k` below `depth`, in any order.
 ///
 /// It is one statement because no C compiler keeps the equivalent loops in vector registers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -15,6 +15,11 @@ pub(crate) trait Dialect {
         if ty == Type::I64 { "unsigned long long" } else { "unsigned" }
     }
 
+    /// What goes before the declaration of a local array.
+    fn array_alignment(&self) -> &'static str {
+        ""
+    }
+
     /// Only a GPU's kernels ask for it.
     fn cooperation(&self) -> Cooperation {
         unreachable!("this target's threads do not cooperate")
@@ -146,7 +151,9 @@ impl Printer<'_> {
                     let value = self.expression(expr, self.kernel.types[var.0]);
                     self.line(depth, &format!("{} {var} = {value};", type_of(var)));
                 }
-                Statement::Local(var, length) => self.line(depth, &format!("{} {var}[{length}];", type_of(var))),
+                Statement::Local(var, length) => {
+                    self.line(depth, &format!("{}{} {var}[{length}];", self.dialect.array_alignment(), type_of(var)))
+                }
                 Statement::Store(memory, index, value) => {
                     self.line(depth, &format!("{memory}[{}] = {value};", size(index)))
                 }

@@ -168,7 +168,8 @@ impl<'g> Lowering<'g> {
             require(!sources.any(|source| destination.partly_overlaps(&source)), problem)?;
         }
         let value = value.with_shape(&destination.shape, "the result does not have the shape of its destination");
-        let destination = if self.records_gradients { destination.clone() } else { destination.through(Lens::detach()) };
+        let destination =
+            if self.records_gradients { destination.clone() } else { destination.through(Lens::detach()) };
         require(
             !self.memory.is_leaf(&destination),
             "a leaf that requires grad is being used in an in-place operation",

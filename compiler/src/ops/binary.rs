@@ -17,7 +17,11 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
         "add" | "sub" | "rsub" => add(op)?,
         "mul" => arithmetic(op, op.result_type(BOTH), |a, b| a * b),
         "atan2" => real_function(op, |a, b| a.atan2(b))?,
-        "hypot" => real_function(op, |a, b| a.hypot(b))?,
+        // At the origin its gradient is NaN, unlike that of a complex `abs`.
+        "hypot" => real_function(op, |a, b| {
+            let y = a.hypot(b);
+            y.differentiated_as(|| a * (a / y).detached() + b * (b / y).detached())
+        })?,
         "copysign" => real_function(op, |a, b| a.copysign(b))?,
         "xlogy" => real_function(op, |a, b| (a * b.log()).unless(a.eq(0) & !b.is_nan(), 0))?,
         "logaddexp" | "logaddexp2" if op.result_type(BOTH).is_complex() => op.unsupported("for complex numbers")?,

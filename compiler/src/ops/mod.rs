@@ -77,7 +77,9 @@ const FAMILIES: &[Family] = &[
 pub(crate) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     for family in ELEMENTWISE {
         if let Some(value) = family(op)? {
-            return Ok(Some(Output::Fresh(value, Some(strides::following(&value.shape(), &op.operands())))));
+            // Eager fills a contiguous copy.
+            let operands = if op.name == "masked_fill" { Vec::new() } else { op.operands() };
+            return Ok(Some(Output::Fresh(value, Some(strides::following(&value.shape(), &operands)))));
         }
     }
     FAMILIES.iter().find_map(|family| family(op).transpose()).transpose()

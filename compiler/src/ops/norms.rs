@@ -58,8 +58,10 @@ pub(super) fn log_softmax(x: Value, dim: usize) -> Value {
 
 /// A row that is -inf throughout gives zeros.
 pub(super) fn safe_softmax(x: Value, dim: usize) -> Value {
-    let is_hidden = x.reduce(Combine::Max, &[dim]).eq(f64::NEG_INFINITY);
-    softmax(x.unless(is_hidden, 0), dim).unless(is_hidden, 0)
+    let peak = x.reduce(Combine::Max, &[dim]).detached();
+    let is_hidden = peak.eq(f64::NEG_INFINITY);
+    let powers = (x - peak.unless(is_hidden, 0)).exp();
+    powers / powers.sum(&[dim]).unless(is_hidden, 1)
 }
 
 fn along_a_dim<'g>(op: &Call<'_, 'g>, x: Value<'g>) -> Normalized<'g> {

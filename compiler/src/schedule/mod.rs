@@ -90,7 +90,7 @@ fn matmul_kernels(
     if !node.op.is_matmul() {
         return Vec::new();
     }
-    let has_few_rows = node.shape[node.shape.len() - 2].bounds().1 <= 2;
+    let has_few_rows = node.shape[node.shape.len() - 2].bounds().1 <= 4;
     let mut kernels = if has_few_rows { vec![Dot, Tiled] } else { vec![Tiled, Dot] };
     // A library reads float32 or float64, and does nothing more with its result.
     if capabilities.matmul_library.is_some()

@@ -174,9 +174,13 @@ struct Run<'a, R: Runtime> {
 }
 
 impl<'a, R: Runtime> Run<'a, R> {
-    fn start(WithConstants { constants, loaded, last_dims }: &'a WithConstants<R>, inputs: RunInputs) -> Result<Self, Fault> {
+    fn start(
+        WithConstants { constants, loaded, last_dims }: &'a WithConstants<R>,
+        inputs: RunInputs,
+    ) -> Result<Self, Fault> {
         let plan = &loaded.plan;
-        let is_repeated = last_dims.lock().is_ok_and(|mut last| last.replace(inputs.dims.clone()).as_ref() == Some(&inputs.dims));
+        let is_repeated =
+            last_dims.lock().is_ok_and(|mut last| last.replace(inputs.dims.clone()).as_ref() == Some(&inputs.dims));
         let Arguments { sizes, tensors, buffers } = Arguments::check(&plan.symbols, &plan.inputs, inputs)?;
         let place = |tensor: &TensorRef| {
             (tensor.buffer, tensor.offset * tensor.dtype.bytes()..tensor.required_bytes().unwrap_or(0))

@@ -196,7 +196,11 @@ impl Recording {
         shim::enable_gradients(true);
         let (mut values, _) = Values::load(&self.program, &self.inputs, |dtype| dtype)?;
         let (started, given) = (Instant::now(), values.tensors.len());
-        let reads = self.calls.iter().enumerate().flat_map(|(at, call)| call.args.iter().flat_map(Arg::tensors).map(move |id| (id, at)));
+        let reads = self
+            .calls
+            .iter()
+            .enumerate()
+            .flat_map(|(at, call)| call.args.iter().flat_map(Arg::tensors).map(move |id| (id, at)));
         let last_read: HashMap<TensorId, usize> = reads.collect();
         for (at, call) in self.calls.iter().enumerate() {
             let args: Vec<_> = call.args.iter().map(|arg| values.get(arg)).collect();

@@ -8,7 +8,7 @@ use super::options::RunOptions;
 use super::print;
 use super::run::Run;
 use crate::backend::Device;
-use crate::case::Suite;
+use crate::case::{Override, Suite};
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -27,6 +27,8 @@ pub(super) fn run(Options { words, run: options }: Options, devices: &[Device]) 
     }
     let mut config = options.config(devices, &suite)?;
     (config.is_timing, config.settings.cache) = (true, None);
+    // Cranelift is chosen for a quick verdict, not for quick code.
+    config.overrides.insert(0, Override::parse("codegen=cc")?);
     let run = Run::start(suite, config, &options, Path::new("reports/out/bench"), 1)?;
     run.check_all(1);
     let tally = run.report()?.tally();

@@ -86,7 +86,8 @@ pub(super) fn run(
         signal: Signal::default(),
     };
     let verdict = (0..case.steps.len()).try_for_each(|step| check.step(step));
-    let verdict = verdict.and_then(|()| if config.is_timing { check.time().map(|found| *timing = found) } else { Ok(()) });
+    let verdict =
+        verdict.and_then(|()| if config.is_timing { check.time().map(|found| *timing = found) } else { Ok(()) });
     let released = check.link.release();
     check.notes.extend(released.iter().flat_map(|released| released.notes.clone()));
     *placement =
@@ -223,8 +224,14 @@ impl Check<'_> {
 
     /// At the largest sizes that the case runs at.
     fn time(&mut self) -> Result<Option<Timing>, Stop> {
-        let runs = self.case.steps.iter().enumerate().filter_map(|(at, step)| if let Step::Run(run) = step { Some((at, run)) } else { None });
-        let largest = runs.max_by_key(|(_, run)| run.dims.iter().fold(1_usize, |product, &size| product.saturating_mul(size)));
+        let runs = self
+            .case
+            .steps
+            .iter()
+            .enumerate()
+            .filter_map(|(at, step)| if let Step::Run(run) = step { Some((at, run)) } else { None });
+        let largest =
+            runs.max_by_key(|(_, run)| run.dims.iter().fold(1_usize, |product, &size| product.saturating_mul(size)));
         let Some((step, run)) = largest.filter(|_| self.case.expect.error.is_none()) else { return Ok(None) };
         let Placed { for_reference, for_device } = self.timeline.inputs(step, run)?;
         let runs = self.link.time(for_device)?;

@@ -18,6 +18,7 @@ const FIRST_SIZES: [(&str, usize); 2] = [("n", 11), ("m", 13)];
 const MOST_ELEMENTS: usize = 6000;
 /// Within float16's range, with room for one more operation.
 const LARGEST_VALUE: f64 = 200.0;
+const SMALLEST_VALUE: f64 = 1e-4;
 const OPTIONS: [(&str, &[&str]); 10] = [
     ("reinplace", &["false"]),
     ("copy_views", &["true"]),
@@ -70,12 +71,13 @@ struct Writer<'a> {
     may_write: bool,
 }
 
-/// Whether the values would still show a fault: few are NaN, infinite or huge.
+/// Whether the values would still show a fault: few are NaN, infinite or huge, and they are more than what rounding left.
 fn is_telling(values: &HostTensor) -> bool {
     let count = values.element_count();
     let lost = values.values().filter(|value| !value.real().is_finite()).count();
-    let is_huge = values.values().any(|value| value.real().is_finite() && value.real().abs() > LARGEST_VALUE);
-    (1..=MOST_ELEMENTS).contains(&count) && values.sizes.len() <= 5 && 4 * lost <= count && !is_huge
+    let largest = values.values().map(|value| value.real().abs()).filter(|size| size.is_finite()).fold(0.0, f64::max);
+    let is_in_range = largest == 0.0 || (SMALLEST_VALUE..=LARGEST_VALUE).contains(&largest);
+    (1..=MOST_ELEMENTS).contains(&count) && values.sizes.len() <= 5 && 4 * lost <= count && is_in_range
 }
 
 impl Writer<'_> {
@@ -136,7 +138,8 @@ impl Writer<'_> {
         let (text, mut blanks) =
             (template.text(&mut self.chance), self.blanks(x.clone(), template.effect == Effect::Write));
         // Whether these copy is settled once for all sizes, which a write could show: see docs/models.md.
-        let may_copy = template.effect == Effect::View && ["flatten", "reshape", "contiguous"].iter().any(|name| text.contains(name));
+        let may_copy = template.effect == Effect::View
+            && ["flatten", "reshape", "contiguous"].iter().any(|name| text.contains(name));
         (!(may_copy && self.may_write && !self.draft.dims.is_empty())).then_some(())?;
         let pieces =
             text.split(['{', '}']).enumerate().map(|(at, part)| match part.chars().next().filter(|_| at % 2 == 1) {

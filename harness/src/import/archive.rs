@@ -11,6 +11,8 @@ use super::schema::{Payload, dtype, example_size};
 
 /// As for a file of tensors.
 const MAX_BYTES: usize = 4 << 30;
+/// Otherwise a few bytes with strides of 0 could stand for gigabytes.
+const MAX_REPEATED_BYTES: usize = 64 << 20;
 
 pub(super) struct Archive<R> {
     zip: ZipArchive<R>,
@@ -30,6 +32,9 @@ pub(super) fn gathered(
     let tensor = TensorRef { buffer: 0, dtype, offset, sizes, strides };
     match tensor.required_bytes().filter(|&needed| needed <= storage.len()) {
         _ if bytes.is_none_or(|bytes| bytes > MAX_BYTES) => Err("it is past the limit of 4 GiB".to_owned()),
+        Some(needed) if bytes.is_some_and(|bytes| bytes > needed + MAX_REPEATED_BYTES) => {
+            Err("its strides repeat more than 64 MiB of it".to_owned())
+        }
         Some(_) => Ok(tensor.gather(storage)),
         None => Err("its data is cut short".to_owned()),
     }

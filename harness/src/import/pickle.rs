@@ -96,7 +96,10 @@ impl Machine<'_> {
     fn step(&mut self, opcode: u8) -> Option<()> {
         let item = match opcode {
             0x80 => return self.count(1).map(drop),
-            b'(' => return Some(self.marks.push(self.stack.len())),
+            b'(' => {
+                self.marks.push(self.stack.len());
+                return Some(());
+            }
             b'q' | b'r' => {
                 let key = self.count(if opcode == b'q' { 1 } else { 4 })?;
                 return self.stack.last().map(|item| drop(self.memo.insert(key, item.clone())));
@@ -135,7 +138,8 @@ impl Machine<'_> {
             },
             _ => return None,
         };
-        Some(self.stack.push(item))
+        self.stack.push(item);
+        Some(())
     }
 }
 

@@ -151,9 +151,15 @@ impl Shrinker<'_> {
         let rank = self.best.tensors.iter().map(|tensor| tensor.shape.len()).max().unwrap_or(0);
         for dim in (0..rank).rev() {
             let size = move |tensor: &Tensor| tensor.shape.get(dim).and_then(fixed).unwrap_or(0);
-            self.edit_tensors(|tensor| (size(tensor) > 1).then(|| tensor.crop(dim, 1, false)).unwrap_or_default());
             self.edit_tensors(|tensor| {
-                (size(tensor) == 1 && tensor.shape.len() > 1).then(|| tensor.drop_dim(dim)).unwrap_or_default()
+                if size(tensor) > 1 {
+                    tensor.crop(dim, 1, false)
+                }
+            });
+            self.edit_tensors(|tensor| {
+                if size(tensor) == 1 && tensor.shape.len() > 1 {
+                    tensor.drop_dim(dim)
+                }
             });
         }
     }
@@ -163,7 +169,9 @@ impl Shrinker<'_> {
         let count = |tensor: &Tensor| if let Data::Given(values) = &tensor.data { values.element_count() } else { 0 };
         for (least, keys) in [(1, "fill: ones"), (9, "")] {
             self.edit_tensors(|tensor| {
-                (count(tensor) >= least).then(|| tensor.data = Data::Drawn(keys.to_owned())).unwrap_or_default()
+                if count(tensor) >= least {
+                    tensor.data = Data::Drawn(keys.to_owned())
+                }
             });
         }
         for digits in [0, 2] {

@@ -3,6 +3,10 @@
 use approx::abs_diff_eq;
 use tensorcert_program::{DType, HostTensor, Scalar};
 
+/// Where a result jumps, as a gradient does at a kink, few replays may land on the far side, and a right value lies just beyond them as
+/// often as not.
+const PAST_A_JUMP: f64 = 1.0 + 1.0 / 1024.0;
+
 pub(crate) struct Envelope {
     /// Eager's.
     dtype: DType,
@@ -77,7 +81,7 @@ impl Envelope {
                 own.radius = own.radius.max(distance(value, part(&self.truth, at)));
             } else if value.real().is_finite() {
                 own.centre = if own.centre.is_finite() { own.centre } else { value.real() };
-                own.radius = own.radius.max((value.real() - own.centre).abs());
+                own.radius = own.radius.max((value.real() - own.centre).abs() * PAST_A_JUMP);
             }
         }
     }

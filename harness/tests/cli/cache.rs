@@ -14,7 +14,7 @@ fn entries(sandbox: &Sandbox) -> Vec<(u64, Vec<u8>)> {
 }
 
 fn passes(sandbox: &Sandbox, flags: &str) {
-    sandbox.tensorcert(&format!("run a.yaml --jobs 1 {flags}")).exits(0).says("3 passed");
+    sandbox.tensorcert(&format!("run a.yaml --jobs 1 --compile codegen=cc {flags}")).exits(0).says("3 passed");
 }
 
 #[test]

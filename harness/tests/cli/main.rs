@@ -26,6 +26,7 @@ mod spellings;
 mod steps;
 mod suite_power;
 mod tensor_files;
+mod timing;
 mod vendor_ops;
 mod vendors;
 

@@ -73,7 +73,11 @@ fn lost_accuracy(old: &CaseResult, new: &CaseResult) -> Option<String> {
 fn changed_speed(old: &CaseResult, new: &CaseResult) -> Option<(Kind, String)> {
     let (before, now) = (old.timing?.relative(), new.timing?.relative());
     let is_clearly_above = |a: [f64; 3], b: [f64; 3]| a[0] > b[2] && a[1] > 1.25 * b[1];
-    let kind = if is_clearly_above(now, before) { Kind::Slower } else { is_clearly_above(before, now).then_some(Kind::Faster)? };
+    let kind = if is_clearly_above(now, before) {
+        Kind::Slower
+    } else {
+        is_clearly_above(before, now).then_some(Kind::Faster)?
+    };
     Some((kind, format!("it went from {:.2} to {:.2} times eager's time", before[1], now[1])))
 }
 
@@ -90,7 +94,10 @@ fn change(old: Option<&CaseResult>, new: &CaseResult, compares_accuracy: bool) -
         (Some(old), Outcome::Pass) if old.outcome == Outcome::Pass => {
             let fallback = new.fallback.as_ref().filter(|_| old.fallback.is_none());
             let lost = || lost_accuracy(old, new).filter(|_| compares_accuracy).map(|how| (Kind::LessAccurate, how));
-            return fallback.map(|what| (Kind::NewFallback, summary(what, 200))).or_else(lost).or_else(|| changed_speed(old, new));
+            return fallback
+                .map(|what| (Kind::NewFallback, summary(what, 200)))
+                .or_else(lost)
+                .or_else(|| changed_speed(old, new));
         }
         _ => return None,
     };

@@ -1,10 +1,13 @@
 //! Builds the kernel for a node. Whatever it reads that is not in memory is computed on the spot.
 
+mod blocks;
 mod contraction;
 mod dot_products;
 mod elements;
 mod gpu;
 mod linalg;
+mod pointwise;
+mod products;
 mod reduction;
 mod running;
 mod updates;
@@ -40,18 +43,6 @@ pub(crate) struct Built {
 pub(crate) type Store = (NodeId, Placement);
 
 impl Context<'_> {
-    /// Writes a node element by element.
-    pub(crate) fn elementwise(self, id: NodeId, destination: &Placement) -> Built {
-        let mut emitter = Emitter::new(self);
-        let index = emitter.grid(&self.graph[id].shape);
-        let value = emitter.element(id, &index);
-        emitter.store(destination, &index, value);
-        let mut built = emitter.finish();
-        built.kernel.merge_grid_loops();
-        built.kernel.is_pointwise = true;
-        built
-    }
-
     /// Computes a node whose elements cannot be had one by one, and writes `stores`. Each of those has as
     /// many elements, and needs only the anchor's element at its own row-major position.
     pub(crate) fn anchored(self, anchor: NodeId, kernel: Option<MatmulKernel>, stores: &[Store]) -> Built {
@@ -234,14 +225,20 @@ impl<'a> Emitter<'a> {
         self.code.block.push(Statement::Store(memory, placement.position_of(index), value));
     }
 
-    /// Whether stepping along `dim` of a node steps through adjacent memory in something that it reads.
-    fn is_contiguous_along(&self, node: NodeId, dim: usize) -> bool {
+    /// Where in memory an element of a node is read from, in variables that are numbered as its dims are.
+    fn positions_read(&self, node: NodeId) -> Vec<Size> {
         let mut probe = Emitter::new(self.context);
         let index = probe.grid(&self.context.graph[node].shape);
         probe.element(node, &index);
-        // The grid's variables are the first, in the order of the dims.
-        probe.code.block.iter().any(|statement| {
-            matches!(statement, Statement::Let(_, Expr::Load(Memory::Buffer(_), at)) if at.stride_of(dim).is_some_and(|s| s.is(1)))
-        })
+        let position = |statement| match statement {
+            Statement::Let(_, Expr::Load(Memory::Buffer(_), at)) => Some(at),
+            _ => None,
+        };
+        probe.code.block.into_iter().filter_map(position).collect()
+    }
+
+    /// Whether stepping along `dim` of a node steps through adjacent memory in something that it reads.
+    fn is_contiguous_along(&self, node: NodeId, dim: usize) -> bool {
+        self.positions_read(node).iter().any(|at| at.stride_of(dim).is_some_and(|stride| stride.is(1)))
     }
 }

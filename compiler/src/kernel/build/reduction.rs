@@ -10,7 +10,7 @@ use crate::size::Size;
 
 const LANES: i64 = 32;
 /// How many neighbouring results one item computes when memory runs along a kept dim.
-const COLUMNS: i64 = 256;
+const COLUMNS: i64 = 512;
 
 /// Gets the index among the kept sizes, and among the reduced ones.
 type Term<'f> = &'f dyn Fn(&mut Emitter, &[Size], &[Size]) -> Var;
@@ -71,7 +71,7 @@ impl Emitter<'_> {
         let (partial, identity) = (self.code.local(ty, lanes as usize), self.code.identity(fold.combine, ty));
         self.repeat(lanes, |emitter, lane| emitter.code.set(partial, lane, identity));
         self.repeat_over(outer, &|emitter, outer| {
-            emitter.repeat_in_tiles(length, lanes, |emitter, at, lane| {
+            emitter.repeat_in_tiles(length, lanes, &|emitter, at, lane| {
                 let term = (fold.term)(emitter, &kept, &[&outer[..], &[at]].concat());
                 emitter.code.accumulate(partial, lane, fold.combine, term);
             });
@@ -85,24 +85,6 @@ impl Emitter<'_> {
         let total = self.code.get(partial, 0);
         let total = self.code.convert(total, fold.ty);
         (fold.finish)(self, &kept, total);
-    }
-
-    /// Gives `body` each position below `length`, and its place in its tile.
-    fn repeat_in_tiles(&mut self, length: &Size, width: i64, body: impl FnOnce(&mut Self, Size, Size)) {
-        self.repeat(length.ceil_div(width), |emitter, tile| emitter.repeat_in_tile(length, width, &tile, body));
-    }
-
-    pub(super) fn repeat_in_tile(
-        &mut self,
-        length: &Size,
-        width: i64,
-        tile: &Size,
-        body: impl FnOnce(&mut Self, Size, Size),
-    ) {
-        self.repeat((length - tile * width).smaller(width), |emitter, place| {
-            let at = emitter.code.named_index(tile * width + &place, length);
-            body(emitter, at, place);
-        });
     }
 
     /// One item for each run of results along the kept `dim`, with a lane for each of them.

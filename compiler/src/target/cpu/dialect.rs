@@ -9,6 +9,11 @@ use crate::kernel::{Kernel, Tile, Type};
 struct C;
 
 impl Dialect for C {
+    /// No vector then spans two lines of the cache.
+    fn array_alignment(&self) -> &'static str {
+        "_Alignas(64) "
+    }
+
     fn math(&self, name: &str, ty: Type) -> String {
         match ty {
             Type::F32 if maths::VECTORIZED.contains(&name) => format!("vector_{name}f"),
@@ -46,7 +51,7 @@ fn tile_function(tile: &Tile, kernel: &Kernel, vector_bytes: usize) -> String {
     let declare = lines(&|row, column| format!("  vector sum{row}_{column} = {{0}};"));
     let multiply = lines(&|row, column| {
         let (factor, others) =
-            (format!("left[k*{} + {row}]", left.stride), format!("right[k*{} + {column}]", right.stride));
+            (format!("left[{} + k]", row * left.stride), format!("right[k*{} + {column}]", right.stride));
         format!("    sum{row}_{column} += ({lane}){factor} * *(const vector *)&{others};")
     });
     let add = lines(&|row, column| format!("  *(vector *)&sums[{}] += sum{row}_{column};", row * sums.stride + column));

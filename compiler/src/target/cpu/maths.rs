@@ -4,7 +4,8 @@ const HEADER: &str = include_str!("maths.h");
 pub(super) const VECTORIZED: [&str; 6] = ["exp", "log", "tanh", "erf", "sin", "cos"];
 
 pub(super) fn definitions_for(source: &str) -> String {
-    let mut needed: Vec<&str> = VECTORIZED.into_iter().filter(|name| source.contains(&format!("vector_{name}f("))).collect();
+    let mut needed: Vec<&str> =
+        VECTORIZED.into_iter().filter(|name| source.contains(&format!("vector_{name}f("))).collect();
     let mut parts = Vec::new();
     // A part stands after those that it needs.
     for (heading, text) in HEADER.rsplit("// part: ").filter_map(|part| part.split_once('\n')) {

@@ -4,8 +4,8 @@
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
 use tensorcert_program::Fault;
 
 use crate::kernel::source::kernel_name;
@@ -58,10 +58,17 @@ impl Launcher for Native {
         match (call.work / PARALLEL_WORK).min(items) {
             0 | 1 => run(0, items),
             parts => {
-                let each = items.div_ceil(parts.min(4 * rayon::current_num_threads()));
-                (0..items.div_ceil(each))
-                    .into_par_iter()
-                    .for_each(|part| run(part * each, items.min((part + 1) * each)));
+                let threads = rayon::current_num_threads().min(parts);
+                let (each, next) = (items.div_ceil(parts.min(8 * threads)), AtomicUsize::new(0));
+                let work = || {
+                    let starts = std::iter::repeat_with(|| next.fetch_add(each, Ordering::Relaxed));
+                    starts.take_while(|&begin| begin < items).for_each(|begin| run(begin, items.min(begin + each)));
+                };
+                // This thread works too, so the launch does not wait for another to wake.
+                rayon::in_place_scope(|scope| {
+                    (1..threads).for_each(|_| scope.spawn(|_| work()));
+                    work();
+                });
             }
         }
         Ok(())

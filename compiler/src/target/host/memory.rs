@@ -48,7 +48,9 @@ impl Memory {
 
     fn poisoned_from(start: usize, bytes: usize) -> Result<Memory, Fault> {
         let (mut memory, total) = (Vec::<u8>::new(), bytes.saturating_add(GUARD_BYTES));
-        memory.try_reserve_exact(total).map_err(|_| Fault::new(FaultKind::OutOfMemory, format!("cannot allocate {bytes} bytes")))?;
+        memory
+            .try_reserve_exact(total)
+            .map_err(|_| Fault::new(FaultKind::OutOfMemory, format!("cannot allocate {bytes} bytes")))?;
         memory.spare_capacity_mut()[start..total].fill(MaybeUninit::new(POISON));
         // SAFETY: there is room. Kernels write the bytes before `start` before anything reads them.
         unsafe { memory.set_len(total) };

@@ -32,7 +32,9 @@ impl Choice {
         let Some(Boxed::Tensor(last)) = results.last() else { return None };
         let is_mask = results.len() == 1 && dtype_of(last) == Ok(DType::Bool) && accuracy.decides();
         match () {
-            () if is_mask => call.args.iter().flat_map(Boxed::tensors).any(is_inexact).then(|| Choice::Mask(ties::Sides::of(call))),
+            () if is_mask => {
+                call.args.iter().flat_map(Boxed::tensors).any(is_inexact).then(|| Choice::Mask(ties::Sides::of(call)))
+            }
             () if winners::has_collisions(call) => Some(Choice::Winner),
             () => Order::of(call).map(Choice::Order),
         }

@@ -78,7 +78,10 @@ impl Order {
             is_tied(&due, &taken).logical_and(&own.eq_tensor(&given).logical_or(&Tensor::from(!self.is_stable)));
         let error = (taken.lt_tensor(&due).to_kind(Kind::Int64) * -2 + 1) * is_right.logical_not();
         if let [values, _] = results {
-            *values = Boxed::Tensor(keys.gather(dim, &given, false).reshape(chosen.size()));
+            // From a copy: `gather` saves its operand for the gradient, and a later write would spoil that.
+            *values = Boxed::Tensor(
+                keys.to_dtype(keys.kind(), false, true).gather(dim, &given, false).reshape(chosen.size()),
+            );
         }
         results[results.len() - 1] = Boxed::Tensor(chosen.copy());
         chosen + error.reshape(chosen.size())

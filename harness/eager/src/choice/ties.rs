@@ -12,10 +12,11 @@ pub(crate) struct Sides(Vec<Option<Tensor>>);
 fn point(call: Arguments, at: usize) -> Option<Tensor> {
     match (call.operator.pure_name(), at, call.args.get(1)) {
         ("eq" | "ne", 0, Some(Boxed::Scalar(other))) => Some(Tensor::from(other.real())),
-        ("eq" | "ne", 0, Some(Boxed::Tensor(other))) => (!other.is_complex()).then(|| other.detach().to_kind(Kind::Double)),
-        ("logical_and" | "logical_or" | "logical_xor", 0 | 1, _) | ("logical_not" | "any" | "all" | "to" | "_to_copy", 0, _) => {
-            Some(Tensor::from(0.0))
+        ("eq" | "ne", 0, Some(Boxed::Tensor(other))) => {
+            (!other.is_complex()).then(|| other.detach().to_kind(Kind::Double))
         }
+        ("logical_and" | "logical_or" | "logical_xor", 0 | 1, _)
+        | ("logical_not" | "any" | "all" | "to" | "_to_copy", 0, _) => Some(Tensor::from(0.0)),
         _ => None,
     }
 }
@@ -38,7 +39,9 @@ impl Sides {
         for (at, before) in self.0.iter().enumerate().filter_map(|(at, before)| Some((at, before.as_ref()?))) {
             let crossed = side(call, at).filter(|now| now.size() == before.size())?.f_mul(before).ok()?.lt(0);
             has_crossed |= crossed.any().int64_value(&[]) != 0;
-            args[at] = Boxed::Tensor(point(call, at)?.where_self(&crossed, &args[at].tensors()[0].detach().to_kind(Kind::Double)));
+            args[at] = Boxed::Tensor(
+                point(call, at)?.where_self(&crossed, &args[at].tensors()[0].detach().to_kind(Kind::Double)),
+            );
         }
         Some(execute(call.operator, has_crossed.then_some(&args)?).ok()?.pop()?.tensors()[0].shallow_clone())
     }

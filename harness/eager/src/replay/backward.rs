@@ -2,9 +2,10 @@
 //! that flows into each operator instead, which moves every term of that operator's sums.
 
 use tch::Tensor;
-use tensorcert_program::{DType, Fault};
+use tensorcert_program::{Arg, DType, Fault};
 
 use super::Step;
+use super::norms::magnification;
 use super::rounding::{growth, largest_finite, longest_side};
 use crate::accuracy::{Accuracy, Cancellation};
 use crate::autograd::{with_gradient_scaled, with_slope_added};
@@ -33,7 +34,9 @@ impl Step<'_> {
     /// A result that is also an argument must stay the same tensor, so it is left alone.
     pub(super) fn disturb_backward(&self, args: &[Boxed], results: &mut [Boxed], noise: &Noise) {
         let forward_terms = match self.accuracy {
-            _ if self.call.operator.params.iter().any(|param| param.aliased) => return,
+            _ if self.call.operator.params.iter().any(|param| param.aliased) => {
+                return self.disturb_cast(results, noise);
+            }
             Accuracy::Sum(terms) | Accuracy::Composite(terms, _) => {
                 terms.count(self.call.operator, args, &self.call.result_shape)
             }
@@ -73,6 +76,19 @@ impl Step<'_> {
         }
     }
 
+    /// A cast that changes the dtype gives a tensor of its own, whose gradient passes through the coarser dtype.
+    fn disturb_cast(&self, results: &mut [Boxed], noise: &Noise) {
+        let is_pure = self.accuracy == Accuracy::Cast && !self.call.operator.params.iter().any(|param| param.mutated);
+        if let (true, Some(Arg::Tensor(x)), Some(to), [Boxed::Tensor(y)]) =
+            (is_pure, self.call.args.first(), self.dtype(), results)
+            && let from = self.dtypes[x.0]
+            && from != to
+            && from.is_inexact()
+        {
+            *y = with_backward_noise(y, if from.epsilon() > to.epsilon() { from } else { to }, 1.0, noise);
+        }
+    }
+
     /// Its derivative by either vector is a difference of unit vectors, over that vector's length.
     fn with_cosine_blurred(&self, y: &Tensor, args: &[Boxed], w: f64, noise: &Noise) -> Tensor {
         let call = Arguments { operator: self.call.operator, args };
@@ -89,24 +105,13 @@ impl Step<'_> {
     /// The size of the terms whose difference is an element's own derivative. They cancel where one probability is
     /// nearly 1, and where a norm has few elements.
     fn cancelling_terms(&self, y: &Tensor, args: &[Boxed]) -> Option<Tensor> {
-        let (call, name) = (Arguments { operator: self.call.operator, args }, self.call.operator.name);
-        let x = args[0].tensors().first().filter(|x| y.requires_grad() && x.size() == y.size() && x.numel() > 0)?.detach();
-        let inverse_spread = |row: i64| {
-            let rows = x.reshape([-1, row]);
-            let centred = if name == "rms_norm" { rows.shallow_clone() } else { &rows - rows.mean_dim(1, true, None) };
-            let inverse = (centred.square().mean_dim(1, true, None) + call.number("eps").unwrap_or(0.0)).rsqrt();
-            let weight = call.tensor("weight").map_or(Tensor::from(1.0), largest_finite);
-            inverse.expand_as(&rows).reshape_as(&x) * weight
-        };
-        let per_sample = || x.numel() as i64 / x.size()[0];
-        Some(match name.trim_start_matches('_').trim_start_matches("native_") {
-            "softmax" | "safe_softmax" => y.detach(),
-            "log_softmax" => y.detach().exp(),
-            "layer_norm" | "rms_norm" => inverse_spread(call.get("normalized_shape").scalars().iter().map(|size| size.real() as i64).product()),
-            "group_norm" => inverse_spread(per_sample() / call.number("num_groups").or(call.number("group"))? as i64),
-            "instance_norm" => inverse_spread(per_sample() / x.size()[1]),
-            _ => return None,
-        })
+        let is_same_shape = |x: &&Tensor| y.requires_grad() && x.size() == y.size();
+        args[0].tensors().into_iter().next().filter(is_same_shape)?;
+        match self.call.operator.name.trim_start_matches('_') {
+            "softmax" | "safe_softmax" => Some(y.detach()),
+            "log_softmax" => Some(y.detach().exp()),
+            _ => magnification(Arguments { operator: self.call.operator, args }),
+        }
     }
 
     /// The relative error of PyTorch's own formula for a derivative, where that is more than a few roundings.

@@ -2,6 +2,7 @@
 
 mod backward;
 mod chance;
+mod norms;
 mod operands;
 mod rounding;
 
@@ -127,7 +128,10 @@ impl Step<'_> {
             _ => None,
         };
         let own = at_the_points.or(own);
-        if self.accuracy.rounds() && self.dtype().is_some_and(DType::is_half) && !operator.params.iter().any(|param| param.aliased) {
+        if self.accuracy.rounds()
+            && self.dtype().is_some_and(DType::is_half)
+            && !operator.params.iter().any(|param| param.aliased)
+        {
             results = results.iter().map(|result| result.mapped(&operands::apart)).collect();
         }
         noise.into_iter().for_each(|noise| self.disturb_backward(&args, &mut results, noise));

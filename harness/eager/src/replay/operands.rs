@@ -62,7 +62,9 @@ impl Step<'_> {
 
     /// `None` if it is passed as it is.
     fn tensor(&self, tensor: Tensor, param: &Param, own: DType, result: DType) -> Option<Tensor> {
-        if let (Accuracy::Extreme, Some(noise), true) = (self.accuracy, self.noise, own == result && own.is_float()) {
+        let is_compared = result.is_float() && (own == result || (own.kind() <= result.kind() && !param.mutated));
+        if let (Accuracy::Extreme, Some(noise), true) = (self.accuracy, self.noise, is_compared) {
+            let tensor = if own == result { tensor } else { rounded(&tensor, result) };
             // C's `fmax` passes over a quiet NaN, but not over a signalling one. Other libraries know no difference.
             let quiet = noise.with_either_zero(&tensor).masked_fill(&tensor.isnan(), f64::NAN);
             return Some(replacing(&tensor, param, quiet));

@@ -4,12 +4,13 @@ use tch::Tensor;
 use tensorcert_program::{DType, Fault, Param, Scalar};
 
 use super::Step;
+use super::norms::magnification;
 use super::operands::replacing;
 use crate::accuracy::{Accuracy, Cancellation, Terms, rounds_between_stages};
 use crate::autograd::{is_inexact, overwrite};
 use crate::noise::Noise;
 use crate::shim::Boxed;
-use crate::values::execute;
+use crate::values::{Arguments, execute};
 
 /// How many roundoffs an operator over so many terms may be off by.
 pub(super) fn growth(terms: f64) -> f64 {
@@ -164,6 +165,12 @@ impl Step<'_> {
                 }
                 _ => unreachable!("only these classes round"),
             };
+            // `x * scale - mean * scale` is as good as `(x - mean) * scale`, and is not 0 where all elements are equal.
+            if let (0, Some(input), Some(scale)) =
+                (at, &first, magnification(Arguments { operator: self.call.operator, args }))
+            {
+                allowed = allowed + (input.detach() * scale).nan_to_num(0.0, 0.0, 0.0) * u;
+            }
             let is_half_output = dtype.is_half() && !self.call.is_intermediate;
             if !is_half_output {
                 allowed = allowed + &size * h + size.sign() * noise.underflow(dtype);
@@ -185,8 +192,14 @@ impl Step<'_> {
                 changed = changed.masked_fill(&changed.isinf(), f64::NAN);
             }
             // Whether a mask hides an infinite score, or is added to it, differs among PyTorch's own kernels.
-            if let (Accuracy::Composite(_, Cancellation::OfAttention), true, Some(query)) = (self.accuracy, noise.is_odd(), &first) {
-                changed = changed.masked_fill(&query.isfinite().all_dim(-1, true).logical_not(), f64::NAN);
+            if let (Accuracy::Composite(_, Cancellation::OfAttention), true, Some(query)) =
+                (self.accuracy, noise.is_odd(), &first)
+            {
+                let keys = args[1].tensors()[0].isfinite();
+                let are_own = keys.size().iter().rev().skip(2).eq(query.size().iter().rev().skip(2));
+                let keys = if are_own { keys.all_dim(-1, true).all_dim(-2, true) } else { keys.all() };
+                changed =
+                    changed.masked_fill(&query.isfinite().all_dim(-1, true).logical_and(&keys).logical_not(), f64::NAN);
             }
             if let Some(others) = &without_infinities {
                 changed =

@@ -1,5 +1,6 @@
 mod damaged_files;
 mod data;
+mod fuzzing;
 mod schema;
 
 use proptest::test_runner::{Config, RngSeed};

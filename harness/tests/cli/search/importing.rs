@@ -22,32 +22,49 @@ fn dims_weights_and_buffers_carry_over(sandbox: &Sandbox) {
     for name in ["dynamic", "functional"] {
         sandbox.tensorcert(&format!("import {name}.pt2")).exits(0);
         let text = read(sandbox, &format!("{name}.yaml"));
-        for part in ["ids_1: {min: 2, max: 64, sizes: [2, 5, 8]}", "shape: [2*ids_1]", "calls: {shape: [1], persist: true", "# hidden\n"] {
+        for part in [
+            "ids_1: {min: 2, max: 64, sizes: [2, 5, 8]}",
+            "shape: [2*ids_1]",
+            "calls: {shape: [1], persist: true",
+            "# hidden\n",
+        ] {
             assert!(text.contains(part), "{part}: {text}");
         }
         assert_eq!(text.matches("shape: [50, 8], file:").count(), 1, "{text}");
-        sandbox.tensorcert(&format!("run {name}.yaml --device cpu --device npu-sim --seed 9")).exits(0).says("2 passed");
+        sandbox
+            .tensorcert(&format!("run {name}.yaml --device cpu --device npu-sim --seed 9"))
+            .exits(0)
+            .says("2 passed");
     }
     sandbox.tensorcert("import dynamic.pt2").exits(2).says("dynamic.yaml exists");
 }
 
 fn it_computes_what_the_module_does(sandbox: &Sandbox) {
     sandbox.tensorcert("import static.pt2").exits(0);
-    let expect = format!("    expect: {{outputs: [{{values: {}}}], inputs: {{calls: {{values: [1]}}}}}}\n", read(sandbox, "logits"));
+    let expect = format!(
+        "    expect: {{outputs: [{{values: {}}}], inputs: {{calls: {{values: [1]}}}}}}\n",
+        read(sandbox, "logits")
+    );
     std::fs::write(sandbox.path("static.yaml"), read(sandbox, "static.yaml") + &expect).unwrap();
     sandbox.tensorcert("run static.yaml").exits(0);
 }
 
 fn the_first_wrong_layer_is_named(sandbox: &Sandbox) {
-    let shown = sandbox.tensorcert("run dynamic.yaml --layers --device reference:fault=dropped-tail/embedding").exits(1);
+    let shown =
+        sandbox.tensorcert("run dynamic.yaml --layers --device reference:fault=dropped-tail/embedding").exits(1);
     shown.says("the first wrong layer is table (embedding)");
     let layers = sandbox.results().cases.remove(0).layers;
-    assert!(layers[0].off == 0 && layers.iter().any(|layer| layer.name.starts_with("head") && layer.off > 0), "{layers:?}");
+    assert!(
+        layers[0].off == 0 && layers.iter().any(|layer| layer.name.starts_with("head") && layer.off > 0),
+        "{layers:?}"
+    );
 }
 
 fn all_obstacles_are_listed_and_nothing_runs(sandbox: &Sandbox) {
     let shown = sandbox.tensorcert("import refused.pt2").exits(2);
-    shown.says("`torch.ops.vendor.odd.default`: it is not an ATen operator on dense tensors; in odd, odd_1").says("higher_order.cond`");
+    shown
+        .says("`torch.ops.vendor.odd.default`: it is not an ATen operator on dense tensors; in odd, odd_1")
+        .says("higher_order.cond`");
     sandbox.tensorcert("import trap.pt2").exits(2).says("its valid values are not known; in ids");
     assert!(!sandbox.path("sprung").exists() && !sandbox.path("refused.yaml").exists());
     sandbox.tensorcert("import logits").exits(2).says("it is not an archive");

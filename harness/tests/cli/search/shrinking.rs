@@ -32,9 +32,16 @@ fn model(sandbox: &Sandbox) -> Vec<String> {
 fn a_wrong_value_comes_down_to_its_operation() {
     let sandbox = deep_model();
     let device = "--device reference:fault=dropped-tail/asinh";
-    sandbox.tensorcert(&format!("shrink deep a.yaml {device}")).exits(0).says("mismatch: ops: 201").says("ops: 1, outputs: 1");
+    sandbox
+        .tensorcert(&format!("shrink deep a.yaml {device}"))
+        .exits(0)
+        .says("mismatch: ops: 201")
+        .says("ops: 1, outputs: 1");
     let text = read(&sandbox, SHRUNK);
-    assert!(text.contains(".asinh()") && !["dims", "layout", "compile", "constants"].iter().any(|key| text.contains(key)), "{text}");
+    assert!(
+        text.contains(".asinh()") && !["dims", "layout", "compile", "constants"].iter().any(|key| text.contains(key)),
+        "{text}"
+    );
     sandbox.tensorcert(&format!("run {SHRUNK} {device}")).exits(1);
     sandbox.tensorcert(&format!("run {SHRUNK}")).exits(0);
 }
@@ -42,7 +49,11 @@ fn a_wrong_value_comes_down_to_its_operation() {
 #[test]
 fn so_does_a_crash() {
     let sandbox = deep_model();
-    let shown = with_wrong_compiler(&sandbox, "shrink a.yaml", "s/= __builtin_asinhf/= (__builtin_trap(), 0) + __builtin_asinhf/");
+    let shown = with_wrong_compiler(
+        &sandbox,
+        "shrink a.yaml",
+        "s/= __builtin_asinhf/= (__builtin_trap(), 0) + __builtin_asinhf/",
+    );
     shown.exits(0).says("crash: ops: 201").says("ops: 1, outputs: 1, elements: 1").says("the code that `cc` makes");
     assert!(model(&sandbox)[0].ends_with(".asinh()"));
 }
@@ -51,8 +62,14 @@ fn so_does_a_crash() {
 fn a_fault_of_fusion_keeps_both_operations_and_names_the_pass() {
     let sandbox = deep_model();
     let edit = r"s/(__builtin_atanf\(i[0-9]+\);\s+float i[0-9]+ = )/\11 + /";
-    with_wrong_compiler(&sandbox, "shrink a.yaml", edit).exits(0).says("the first pass after which it fails is `fusion`");
-    assert!(matches!(&model(&sandbox)[..], [a, b, _] if a.ends_with(".atan()") && b.ends_with(".asinh()")), "{:?}", model(&sandbox));
+    with_wrong_compiler(&sandbox, "shrink a.yaml", edit)
+        .exits(0)
+        .says("the first pass after which it fails is `fusion`");
+    assert!(
+        matches!(&model(&sandbox)[..], [a, b, _] if a.ends_with(".atan()") && b.ends_with(".asinh()")),
+        "{:?}",
+        model(&sandbox)
+    );
 }
 
 #[test]
@@ -70,7 +87,10 @@ fn compile_errors_and_hangs_shrink_too() {
 fn it_keeps_its_best_when_out_of_time_and_refuses_what_passes() {
     let sandbox = deep_model();
     let device = "--device reference:fault=dropped-tail/asinh";
-    sandbox.tensorcert(&format!("shrink a.yaml {device} --time 0.001")).exits(0).says("its time was up, and kept the best");
+    sandbox
+        .tensorcert(&format!("shrink a.yaml {device} --time 0.001"))
+        .exits(0)
+        .says("its time was up, and kept the best");
     sandbox.tensorcert(&format!("run {SHRUNK} {device}")).exits(1);
     sandbox.tensorcert("shrink a.yaml").exits(2).says("there is nothing to shrink");
     sandbox.tensorcert("shrink a.yaml -o a.yaml").exits(2).says("a new YAML file");
@@ -80,7 +100,9 @@ fn it_keeps_its_best_when_out_of_time_and_refuses_what_passes() {
 fn the_script_shows_inductors_atanh_with_pytorch_alone() {
     let case = "cases:\n- {name: a, inputs: {x: {shape: [32], range: [0.00001, 0.001]}}, model: return x.atanh()}";
     let sandbox = Sandbox::new().with("a.yaml", case);
-    let cache = |command: &mut std::process::Command| Finished::of(command.env("TORCHINDUCTOR_CACHE_DIR", sandbox.path("inductor")));
+    let cache = |command: &mut std::process::Command| {
+        Finished::of(command.env("TORCHINDUCTOR_CACHE_DIR", sandbox.path("inductor")))
+    };
     cache(&mut sandbox.command("shrink a.yaml --device torch:inductor --time 15")).exits(0);
     let mut python = sandbox.program(in_project(".deps/python/bin/python"));
     cache(python.arg("reports/out/shrunk.py")).exits(1).says("inductor: tensor(").says("Greatest relative difference");

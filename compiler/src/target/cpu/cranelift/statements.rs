@@ -141,8 +141,8 @@ impl<'a> Printer<'a> {
                 let nothing = printer.literal(0.into(), ty);
                 printer.builder.def_var(sum, nothing);
                 printer.count(zero, depth, &mut |printer, step| {
-                    let [left, right] = [(1, row), (2, column)].map(|(operand, across)| {
-                        let (memory, index) = place(printer, operand, step, across);
+                    let [left, right] = [(1, row, step), (2, step, column)].map(|(operand, down, across)| {
+                        let (memory, index) = place(printer, operand, down, across);
                         printer.load(memory, index)
                     });
                     let so_far = printer.builder.use_var(sum);
