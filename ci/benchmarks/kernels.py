@@ -1,4 +1,4 @@
-"""Times the workloads of kernels.yaml, and an imported ResNet-18, on `cpu` and on Inductor. Arguments: the binary, more cases."""
+"""Times the workloads of kernels.yaml on `cpu` and on Inductor. Arguments: the binary, and more case files."""
 
 import json
 import statistics
@@ -16,7 +16,9 @@ def main() -> None:
         subprocess.run([sys.argv[1], "bench", *cases, *devices, *outputs], stdout=subprocess.DEVNULL)
         results = json.loads(Path(folder, "results.json").read_text())["cases"]
     ratios = []
-    print("| Workload | Ours, ms | Inductor, ms | Eager, ms | Ours over Inductor's (quartiles) |\n|---|---|---|---|---|")
+    print(
+        "| Workload | Ours, ms | Inductor, ms | Eager, ms | Ours over Inductor's (quartiles) |\n|---|---|---|---|---|"
+    )
     for ours, theirs in zip(results[::2], results[1::2], strict=True):
         if untimed := [result for result in (ours, theirs) if "timing" not in result]:
             sys.exit(f"{ours['id']} has no time on {untimed[0]['device']}: {untimed[0].get('message')}")

@@ -13,7 +13,9 @@ def resident_bytes(process: str) -> int:
     """Of it and its descendants. Pages that they share count for each."""
     with contextlib.suppress(OSError):
         own = int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        children = [child for path in Path(f"/proc/{process}/task").glob("*/children") for child in path.read_text().split()]
+        children = [
+            child for path in Path(f"/proc/{process}/task").glob("*/children") for child in path.read_text().split()
+        ]
         return own + sum(map(resident_bytes, children))
     return 0
 

@@ -46,7 +46,9 @@ def main() -> None:
         ("the stock suite", ["run"], 1),
     ]:
         with tempfile.TemporaryDirectory() as folder:
-            print(f"{title}, cold: {shown([seconds(arguments, tempfile.mkdtemp(dir=folder)) for _ in range(rounds)])} s")
+            print(
+                f"{title}, cold: {shown([seconds(arguments, tempfile.mkdtemp(dir=folder)) for _ in range(rounds)])} s"
+            )
 
 
 if __name__ == "__main__":

@@ -61,7 +61,13 @@ impl Emitter<'_> {
             pack(emitter, panel, (columns, column_block), (depth, &depth_block), right);
             emitter.repeat(rows.tiles(row_block), |emitter, row_tile| {
                 let left: Read = &|emitter, row, at| product.left(emitter, batch, row, at);
-                emitter.pack_strip(strip, (rows, row_block), (&(&row_tile * rows.tile), rows.tile), (depth, &depth_block), left);
+                emitter.pack_strip(
+                    strip,
+                    (rows, row_block),
+                    (&(&row_tile * rows.tile), rows.tile),
+                    (depth, &depth_block),
+                    left,
+                );
                 emitter.repeat(columns.tiles(column_block), |emitter, column_tile| {
                     let first_column = column_tile * columns.tile;
                     let operands = [
@@ -115,7 +121,14 @@ impl Emitter<'_> {
     }
 
     /// Fills a strip with a run along the depth for each of `count` places in a block, from `first` on.
-    fn pack_strip(&mut self, strip: Var, (axis, block): Span, (first, count): (&Size, i64), (depth, depth_block): Span, read: Read) {
+    fn pack_strip(
+        &mut self,
+        strip: Var,
+        (axis, block): Span,
+        (first, count): (&Size, i64),
+        (depth, depth_block): Span,
+        read: Read,
+    ) {
         self.repeat(count, |emitter, place| {
             let across = emitter.nearest_position(axis, block, &(first + &place));
             emitter.repeat_in_block(depth, depth_block, |emitter, at, step| {

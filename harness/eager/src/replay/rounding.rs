@@ -169,7 +169,7 @@ impl Step<'_> {
             if let (0, Some(input), Some(scale)) =
                 (at, &first, magnification(Arguments { operator: self.call.operator, args }))
             {
-                allowed = allowed + (input.detach() * scale).nan_to_num(0.0, 0.0, 0.0) * u;
+                allowed += (input.detach() * scale).nan_to_num(0.0, 0.0, 0.0) * u;
             }
             let is_half_output = dtype.is_half() && !self.call.is_intermediate;
             if !is_half_output {
