@@ -1,4 +1,4 @@
-# Shrunk from random models that once failed, for a fault in the compiler or a false alarm of the verdict.
+# Shrunk from random models that once failed, for a fault in a compiler or a false alarm of the verdict.
 version: 1
 cases:
   - name: gradient_of_a_write_through_detach
@@ -77,3 +77,31 @@ cases:
     inputs:
       x: {values: [-0.4459100962, 0.5540899038, 1.5540899038, 2.554090023, 3.554090023, 4.554090023, 5.554090023], grad: true}
     model: return F.layer_norm(x, [7]).clamp(max=1).relu()
+
+  - name: norm_of_one_extreme_element
+    matrix:
+      size: [1, n]
+      order: [2, 3]
+    dims: {n: {min: 1, max: 4, sizes: [1]}}
+    inputs: {x: {values: [[2.0e-39], [-3.0e30], [0.5]]}, y: {shape: [$size], fill: ones}}
+    model: return torch.linalg.vector_norm(x * y, $order, 1)
+
+  # These fail on Inductor: see its expectations.
+  - name: write_to_unfolded_bools
+    inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}
+    model: |
+      windows = x.unfold(0, 2, 3)
+      windows *= y
+      return y
+
+  - name: maximum_with_a_written_int8
+    inputs: {x: {values: [2], dtype: int8}, y: {values: -5, dtype: int8}}
+    model: return torch.maximum(x, y.abs_())
+
+  - name: minimum_of_added_bools
+    inputs: {x: {values: [true, true], dtype: bool}}
+    model: return (x + x).min(-1).values
+
+  - name: erf_of_small_values
+    inputs: {x: {values: [-0.03, 0.004, -0.8, 0.5]}}
+    model: return x.erf()

@@ -19,6 +19,11 @@ def assign(x: torch.Tensor) -> torch.Tensor:
     return x
 
 
+def mask_windows(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    x.unfold(0, 2, 3).mul_(y)
+    return y
+
+
 def pooled(x: torch.Tensor) -> torch.Tensor:
     return F.avg_pool2d(x, 2, ceil_mode=True)
 
@@ -41,6 +46,9 @@ REPROS: dict[str, tuple[Any, ...]] = {
     "strided_out": (lambda x, out: torch.neg(x, out=out[::2]), torch.ones(2), torch.ones(4)),
     "storage_offset": (lambda x: x * x[1:].storage_offset(), filled(1.0)),
     "resize": (lambda x: x.clone().resize_(2), filled(1.0)),
+    "unfolded_bools": (mask_windows, torch.ones(4, 4, dtype=torch.bool), torch.tensor(True)),
+    "int8_absolute": (lambda x, y: x.maximum(y.abs_()), torch.ones(1).char(), torch.ones(()).char()),
+    "added_bools": (lambda x: (x + x).min(-1).values, torch.ones(2, dtype=torch.bool)),
     "tensor_as_index": (lambda x, n: x[x.argmax()] + x[n[0] :].sum(), filled(1.0), torch.tensor([4])),
 }
 

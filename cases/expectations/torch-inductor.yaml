@@ -1,5 +1,5 @@
-# Where Inductor in PyTorch 2.15.0 differs from eager on an x86-64 CPU with AVX-512, in basics.yaml, passes.yaml and the
-# cases that `ci/inductor-sample` runs. Other stock cases may fail for the same causes.
+# Where Inductor in PyTorch 2.15.0 differs from eager on an x86-64 CPU with AVX-512, in basics.yaml, passes.yaml,
+# found_by_fuzzing.yaml and the cases that `ci/inductor-sample` runs. Other stock cases may fail for the same causes.
 # `python inductor_repros.py NAME` shows each with PyTorch alone.
 version: 1
 device: torch:inductor
@@ -98,3 +98,23 @@ expectations:
     outcome: compile
     message: "resize_"
     reason: "Dynamo does not trace `resize_`. Repro: resize."
+  - case: found_by_fuzzing::write_to_unfolded_bools
+    outcome: compile
+    message: "CppCompileError"
+    reason: "Its C++ adds a mask to a vector of bools, which does not compile. Repro: unfolded_bools."
+  - case: found_by_fuzzing::maximum_with_a_written_int8
+    outcome: compile
+    message: "CppCompileError"
+    reason: "In its C++, `abs` of an int8 is an int, which `maximum` does not take beside an int8. Repro: int8_absolute."
+  - case: found_by_fuzzing::minimum_of_added_bools
+    outcome: compile
+    message: "CppCompileError"
+    reason: "Its C++ reduces masks of two widths, which does not compile. Repro: added_bools."
+  - case: found_by_fuzzing::erf_of_small_values
+    outcome: mismatch
+    message: "output 0: * elements are off"
+    reason: "Its vectorized erf has an absolute error of 1e-7. Repro: erf."
+  - case: found_by_fuzzing::gradient_through_a_half_cast
+    outcome: mismatch
+    message: "output 0: * elements are off"
+    reason: "It drops a cast to a half type and back, so the values are not rounded. Repro: dropped_cast."

@@ -98,13 +98,19 @@ fn product<'g>(x: Value<'g>, dims: &[usize]) -> Value<'g> {
 }
 
 pub(super) fn vector_norm<'g>(x: Value<'g>, order: f64, dims: &[usize]) -> Value<'g> {
-    match order {
-        0.0 => x.ne(0).cast(x.dtype().real()).sum(dims),
-        1.0 => x.abs().sum(dims),
+    let by_powers = match order {
+        0.0 => return x.ne(0).cast(x.dtype().real()).sum(dims),
+        1.0 => return x.abs().sum(dims),
+        f64::INFINITY => return x.abs().reduce(Combine::Max, dims),
+        f64::NEG_INFINITY => return x.abs().reduce(Combine::Min, dims),
         2.0 => flat_at_zero((x * x.conjugate()).real().sum(dims), Value::sqrt),
-        f64::INFINITY => x.abs().reduce(Combine::Max, dims),
-        f64::NEG_INFINITY => x.abs().reduce(Combine::Min, dims),
         _ => flat_at_zero(flat_at_zero(x.abs(), |x| x.pow(order)).sum(dims), |sum| sum.pow(1.0 / order)),
+    };
+    // As in eager, a single element is not raised to a power, which could underflow or overflow.
+    match x.count(dims) {
+        count if count.is(1) => x.abs().sum(dims),
+        count if count.may_be(1) => x.abs().sum(dims).when(x.builder.size(&count).eq(1), by_powers),
+        _ => by_powers,
     }
 }
 

@@ -1,5 +1,6 @@
 //! `tensorcert shrink`.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -90,8 +91,12 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
     }
     print(&format!("{}: {}", result.outcome.name(), size_of(&draft)));
     // Even a kill leaves the best so far.
+    let shown = RefCell::new(size_of(&draft));
     let progress = |draft: &Draft| {
-        print(&size_of(draft));
+        let size = size_of(draft);
+        if shown.replace(size.clone()) != size {
+            print(&size);
+        }
         let _ = (draft.model.lines.len() <= 30).then(|| draft.save(&options.output));
     };
     let mut shrinker = Shrinker::new(&engine, draft, result, deadline, &progress);

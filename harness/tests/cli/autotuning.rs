@@ -31,7 +31,7 @@ fn run(sandbox: &Sandbox, flags: &str) -> (Finished, String) {
 
 #[test]
 fn a_wrong_candidate_is_rejected_and_reported_also_from_the_cache() {
-    let sandbox = sandbox_with("  compile: {autotune: true}\n");
+    let sandbox = sandbox_with("  compile: {autotune: true, codegen: cc}\n");
     let passes_with_the_note = || {
         let (finished, compiled) = run(&sandbox, "");
         finished.exits(0).says("1 passed").says(REJECTION);
@@ -51,14 +51,14 @@ fn a_wrong_candidate_is_rejected_and_reported_also_from_the_cache() {
 
 #[test]
 fn a_sound_candidate_is_not_rejected() {
-    let sandbox = sandbox_with("  compile: {autotune: true}\n");
+    let sandbox = sandbox_with("  compile: {autotune: true, codegen: cc}\n");
     sandbox.tensorcert("run a.yaml").exits(0);
     assert_eq!(sandbox.results().cases[0].notes, [""; 0]);
 }
 
 #[test]
 fn forced_it_is_a_mismatch_and_is_not_blessed() {
-    let sandbox = sandbox_with("  compile: {matmul: tiled}\n  expect:\n    graph:\n      functional:\n");
+    let sandbox = sandbox_with("  compile: {codegen: cc, matmul: tiled}\n  expect:\n    graph:\n      functional:\n");
     let written = std::fs::read(sandbox.path("a.yaml")).unwrap();
     let (finished, compiled) = run(&sandbox, "--bless");
     finished.exits(1);

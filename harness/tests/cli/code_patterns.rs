@@ -2,10 +2,10 @@
 
 use crate::sandbox::Sandbox;
 
-/// Its source calls `sinf` twice and then `cosf` once, each on a line of its own. `expect` follows on line 6.
+/// Its source calls `asinf` twice and then `acosf` once, each on a line of its own. `expect` follows on line 6.
 fn case(name: usize, expect: &str) -> String {
     format!(
-        "- name: c{name}\n  inputs: {{x: {{shape: [3]}}}}\n  model: return x.sin().sin().cos()\n  expect:\n{expect}"
+        "- name: c{name}\n  inputs: {{x: {{shape: [3], range: [0, 0.5]}}}}\n  model: return x.asin().asin().acos()\n  expect:\n{expect}"
     )
 }
 
@@ -19,7 +19,7 @@ fn directives() {
     let rows = [
         ("CHECK: sinf( / CHECK: cosf(", ""),
         ("CHECK: cosf( / CHECK: sinf(", "`CHECK: sinf(`: found no match from line"),
-        ("# A comment. / // CHECK: float   {{i[0-9]{1,3}}} = __builtin_{{sin|tan}}f(", ""),
+        ("# A comment. / // CHECK: float   {{i[0-9]{1,3}}} = __builtin_{{asin|tan}}f(", ""),
         ("CHECK: s.nf", "found no match from line 1\n"),
         ("CHECK: {{^}}static void / CHECK-SAME: {{[{]$}}", ""),
         ("CHECK: sinf / CHECK-SAME: sinf", "but the match before it ends on line"),
@@ -27,7 +27,7 @@ fn directives() {
         ("CHECK: sinf / CHECK-NEXT: cosf", "`CHECK-NEXT: cosf`: it matches on line"),
         ("CHECK-NOT: cosf / CHECK: sinf / CHECK: cosf / CHECK-NOT: sinf", ""),
         ("CHECK: sinf / CHECK-NOT: sinf / CHECK: cosf", "`CHECK-NOT: sinf`: found 1 too many"),
-        ("CHECK-NOT: cosf", "= __builtin_cosf("),
+        ("CHECK-NOT: cosf", "= __builtin_acosf("),
         ("CHECK-COUNT-2: sinf / CHECK-COUNT-1: cosf / CHECK-COUNT-0: tanf", ""),
         ("CHECK-COUNT-1: sinf", "found 1 too many"),
         ("CHECK-COUNT-1: sinf / CHECK: cosf", "found 1 too many"),

@@ -54,6 +54,8 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env_remove("TENSORCERT_DEVICE").env_remove("TENSORCERT_SEED");
         command.env("TENSORCERT_CACHE_DIR", self.path("cache")).env("TMPDIR", self.path("tmp"));
+        // They pay off only after more kernels than a test has.
+        command.env("TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS", "0");
         command.env(ACT_AS_COMMAND, "1");
         command
     }

@@ -51,8 +51,8 @@ fn it_computes_what_the_module_does(sandbox: &Sandbox) {
 
 fn the_first_wrong_layer_is_named(sandbox: &Sandbox) {
     let shown =
-        sandbox.tensorcert("run dynamic.yaml --layers --device reference:fault=dropped-tail/embedding").exits(1);
-    shown.says("the first wrong layer is table (embedding)");
+        sandbox.tensorcert("run dynamic.yaml --layers --device reference:fault=coarse-result/linear/float32").exits(1);
+    shown.says("the first wrong layer is hidden (linear)");
     let layers = sandbox.results().cases.remove(0).layers;
     assert!(
         layers[0].off == 0 && layers.iter().any(|layer| layer.name.starts_with("head") && layer.off > 0),

@@ -35,7 +35,7 @@ fn a_wrong_value_comes_down_to_its_operation() {
     sandbox
         .tensorcert(&format!("shrink deep a.yaml {device}"))
         .exits(0)
-        .says("mismatch: ops: 201")
+        .says("mismatch: ops: 202")
         .says("ops: 1, outputs: 1");
     let text = read(&sandbox, SHRUNK);
     assert!(
@@ -54,7 +54,7 @@ fn so_does_a_crash() {
         "shrink a.yaml",
         "s/= __builtin_asinhf/= (__builtin_trap(), 0) + __builtin_asinhf/",
     );
-    shown.exits(0).says("crash: ops: 201").says("ops: 1, outputs: 1, elements: 1").says("the code that `cc` makes");
+    shown.exits(0).says("crash: ops: 202").says("ops: 1, outputs: 1, elements: 1").says("the code that `cc` makes");
     assert!(model(&sandbox)[0].ends_with(".asinh()"));
 }
 
@@ -74,7 +74,7 @@ fn a_fault_of_fusion_keeps_both_operations_and_names_the_pass() {
 
 #[test]
 fn compile_errors_and_hangs_shrink_too() {
-    let case = "cases:\n- {name: a, inputs: {x: {shape: [2]}}, model: 'return (x + 1).lgamma() * 2, x.atan()'}";
+    let case = "cases:\n- {name: a, inputs: {x: {shape: [2]}}, model: 'return x.neg().lgamma() * 2, x.atan()'}";
     let sandbox = Sandbox::new().with("a.yaml", case).with("b.yaml", case.replace("lgamma", "cosh"));
     sandbox.tensorcert("shrink a.yaml").exits(0).says("compile: ");
     assert_eq!(model(&sandbox), ["t2 = t1.lgamma()", "return t2"]);
@@ -103,7 +103,7 @@ fn the_script_shows_inductors_atanh_with_pytorch_alone() {
     let cache = |command: &mut std::process::Command| {
         Finished::of(command.env("TORCHINDUCTOR_CACHE_DIR", sandbox.path("inductor")))
     };
-    cache(&mut sandbox.command("shrink a.yaml --device torch:inductor --time 15")).exits(0);
+    cache(&mut sandbox.command("shrink a.yaml --device torch:inductor --time 1")).exits(0);
     let mut python = sandbox.program(in_project(".deps/python/bin/python"));
     cache(python.arg("reports/out/shrunk.py")).exits(1).says("inductor: tensor(").says("Greatest relative difference");
     let sandbox_script = read(&sandbox, "reports/out/shrunk.py").replace("\"inductor\"", "\"aot_eager\"");
