@@ -116,3 +116,7 @@ cases:
   - name: dropout_in_place_that_drops_nothing
     inputs: {x: {shape: [3, 347], fill: edges, layout: strided}}
     model: return F.dropout(x, 0.5, False, True)
+
+  - name: slopes_by_channel
+    inputs: {x: {shape: [2, 3, 5]}, slopes: {shape: [3]}}
+    model: return F.prelu(x, slopes)

@@ -89,3 +89,11 @@ cases:
         - aten.embedding_dense_backward(g[0, 0], torch.tensor([2, 0, 2]), 4, -1, False)
     inputs: {g: {shape: [2, 4, 3, 3], grad: true}, x: {shape: [2, 4, 5, 5], grad: true}, w: {shape: [4, 4, 3, 3], grad: true}}
     model: return $call
+
+  - name: norms_from_their_own_statistics
+    inputs: {g: {shape: [2, 6, 5]}, x: {shape: [2, 6, 5]}, w: {shape: [6]}, v: {shape: [5]}}
+    model: |
+      _, mean, rstd = aten.native_group_norm(x, w, None, 2, 6, 5, 3, 1e-5)
+      by_group = aten.native_group_norm_backward(g, x, mean, rstd, w, 2, 6, 5, 3, [True, True, True])
+      _, mean, rstd = aten.native_layer_norm(x, [5], v, v, 1e-5)
+      return by_group, aten.native_layer_norm_backward(g, x, [5], mean, rstd, v, v, [True, True, True])

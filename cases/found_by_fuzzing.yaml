@@ -86,6 +86,34 @@ cases:
     inputs: {x: {values: [[2.0e-39], [-3.0e30], [0.5]]}, y: {shape: [$size], fill: ones}}
     model: return torch.linalg.vector_norm(x * y, $order, 1)
 
+  - name: shares_of_a_gradient_that_cancel
+    matrix:
+      dtype: [float16, float32]
+    inputs: {x: {shape: [67, 67], dtype: $dtype, grad: true}}
+    model: |
+      y = x[None]
+      difference = y - x
+      return y.softmax(2), difference
+
+  - name: deviation_whose_squares_underflow
+    tags: [degenerate]
+    inputs: {x: {values: [[1.0e-40, 0.5], [-2.0e-40, 0.25]]}}
+    model: return x.std(0, correction=0)
+
+  - name: chain_of_signed_zeros
+    tags: [degenerate]
+    inputs: {x: {shape: [67]}, zero: {values: [0.0]}}
+    model: |
+      y = F.mish(zero * x)
+      y = y - y.amax(0)
+      y = y - y.mean()
+      return y - y.mean()
+
+  - name: product_of_products_of_zeros
+    tags: [degenerate]
+    inputs: {x: {shape: [67, 1], fill: -0.0}, v: {shape: [1, 1], fill: ones}, w: {shape: [1, 3], fill: ones}}
+    model: return (x @ v) * (x @ w)
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

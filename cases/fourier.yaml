@@ -35,3 +35,7 @@ cases:
   - name: core_overloads
     inputs: {x: {shape: [3, 10]}, z: {shape: [3, 6], dtype: complex64}}
     model: return aten._fft_r2c(x, [1], 0, True), aten._fft_c2r(z, [1], 2, 10), aten._fft_c2c(z, [0, 1], 1, False)
+
+  - name: over_several_dims
+    inputs: {x: {shape: [3, 10]}, z: {shape: [3, 6], dtype: complex64}}
+    model: return torch.fft.fft2(x), torch.fft.rfft2(x), torch.fft.ifft(z), torch.fft.ifftn(z), torch.fft.irfftn(z)

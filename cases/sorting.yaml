@@ -88,3 +88,7 @@ cases:
       edges, order = y.sort(stable=True)
       edges, order = edges.T.contiguous().T, order.T.contiguous().T
       return $call
+
+  - name: small_searches
+    inputs: {x: {shape: [3, 7]}, edges: {values: [-1.0, -0.25, 0.0, 0.5, 1.5]}}
+    model: return torch.searchsorted(edges, x), torch.bucketize(x, edges, right=True)

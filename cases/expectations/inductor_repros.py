@@ -21,7 +21,7 @@ def assign(x: torch.Tensor) -> torch.Tensor:
 
 def mask_windows(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     x.unfold(0, 2, 3).mul_(y)
-    return y
+    return x[2]
 
 
 def pooled(x: torch.Tensor) -> torch.Tensor:

@@ -101,7 +101,9 @@ expectations:
   - case: found_by_fuzzing::write_to_unfolded_bools
     outcome: compile
     message: "CppCompileError"
-    reason: "Its C++ adds a mask to a vector of bools, which does not compile. Repro: unfolded_bools."
+    reason: >-
+      It writes the windows back by adding them up. Here that gives C++ which does not compile, and in the repro it
+      clears the rows that no window covers. Repro: unfolded_bools.
   - case: found_by_fuzzing::maximum_with_a_written_int8
     outcome: compile
     message: "CppCompileError"

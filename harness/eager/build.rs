@@ -16,6 +16,8 @@ fn main() {
         .include(torch.join("include"))
         .file("src/shim.cpp")
         .compile("shim");
+    // This reaches only the crate's own tests.
+    println!("cargo:rustc-link-arg=-Wl,-rpath,{}", torch.join("lib").display());
     println!("cargo:rustc-link-lib=torch_cpu");
     println!("cargo:rustc-link-lib=c10");
 }

@@ -63,6 +63,11 @@ impl Noise {
         self.seed % 2 == 1
     }
 
+    /// True in an eighth of the replays: those in which a sum of zeros is positive, and a formula keeps the sign that it gives.
+    pub(crate) fn has_usual_zeros(&self) -> bool {
+        self.seed % 8 == 2
+    }
+
     /// What uninitialised memory holds. Any 16 seeds in a row give all extremes and special values.
     pub(crate) fn garbage(&self, dtype: DType) -> Scalar {
         let (at, largest) = (self.seed as usize % 16, dtype.largest_finite());

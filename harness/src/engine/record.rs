@@ -83,7 +83,8 @@ fn record_envelopes(
             if let (Freedom::Draws, Ok(envelopes)) = (eager.freedom, &mut envelopes) {
                 envelopes.truncate(eager.visible());
             }
-            if let (0, true, Ok(envelopes)) = (done, relaxations == Relaxations::default(), &envelopes) {
+            let is_first = done == 0 && relaxations == Relaxations::default();
+            if let (true, false, Ok(envelopes)) = (is_first, matches!(eager.freedom, Freedom::Draws), &envelopes) {
                 selections.extend(likely_masks(own, &envelopes[eager.visible()..]));
             }
             recording.add_envelopes(name, relaxations, (done, &masks), &envelopes, &eager.results);

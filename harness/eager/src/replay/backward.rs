@@ -11,7 +11,7 @@ use crate::accuracy::{Accuracy, Cancellation};
 use crate::autograd::{with_gradient_scaled, with_slope_added};
 use crate::noise::Noise;
 use crate::shim::Boxed;
-use crate::values::{Arguments, execute};
+use crate::values::{Arguments, Values, execute};
 
 /// `y`, with the gradient disturbed as if it then went into sums of `terms` terms.
 fn with_backward_noise(y: &Tensor, dtype: DType, terms: f64, noise: &Noise) -> Tensor {
@@ -73,6 +73,22 @@ impl Step<'_> {
                 }
                 *y = with_backward_noise(y, dtype, y.numel() as f64 * forward_terms / fewest, noise);
             }
+        }
+    }
+
+    /// In `x - x` the two shares of a gradient cancel, but only after one has been rounded into a sum with others.
+    pub(super) fn part_shares(&self, values: &Values, args: &mut [Boxed], noise: &Noise) {
+        let start = |arg: &Arg| match arg {
+            Arg::Tensor(id) => {
+                Some(&values.tensors[id.0]).filter(|x| x.requires_grad()).map(|x| (x.data_ptr(), self.dtypes[id.0]))
+            }
+            _ => None,
+        };
+        if let ([a, b, ..], Some(Boxed::Tensor(x))) = (&self.call.args[..], args.first_mut())
+            && let Some((_, dtype)) = start(a).filter(|&own| Some(own) == start(b))
+            && matches!(self.call.operator.name, "sub" | "rsub" | "add" | "div")
+        {
+            *x = with_backward_noise(x, dtype, 1.0, noise);
         }
     }
 

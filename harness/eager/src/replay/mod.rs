@@ -110,6 +110,7 @@ impl Step<'_> {
         choice.iter().for_each(|(choice, chosen)| choice.steer(operator, &mut args, chosen));
         let noise =
             self.noise.filter(|_| self.dtype().is_some_and(DType::is_inexact) && self.accuracy != Accuracy::Native);
+        noise.into_iter().for_each(|noise| self.part_shares(values, &mut args, noise));
         let mut results = match (self.accuracy, noise, choice) {
             (Accuracy::Native, ..) => self.run_natively(values)?,
             (Accuracy::Uninitialised, ..) => self.run_uninitialised(&args)?,

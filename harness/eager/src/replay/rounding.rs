@@ -171,6 +171,11 @@ impl Step<'_> {
             {
                 allowed += (input.detach() * scale).nan_to_num(0.0, 0.0, 0.0) * u;
             }
+            if let (0, Accuracy::Composite(terms, _), true) = (at, self.accuracy, self.is_root_of_squares(args)) {
+                let lost =
+                    self.terms(terms, args) * noise.underflow(if dtype.is_half() { DType::Float32 } else { dtype });
+                allowed += size.sign() * lost / ((size.square() + lost).sqrt() + &size);
+            }
             let is_half_output = dtype.is_half() && !self.call.is_intermediate;
             if !is_half_output {
                 allowed = allowed + &size * h + size.sign() * noise.underflow(dtype);
@@ -182,9 +187,13 @@ impl Step<'_> {
                 allowed += input.detach().sign() * noise.underflow(dtype);
             }
             let mut changed = noise.disturbed(y, &allowed);
-            if !matches!(self.accuracy, Accuracy::Elementary(_)) {
-                changed = noise.with_either_zero(&changed);
-            }
+            changed = match self.accuracy {
+                Accuracy::Elementary(_) => changed,
+                // A long chain of random signs would seldom come out as it does on most devices.
+                Accuracy::Composite(Terms::One, _) if noise.has_usual_zeros() => changed,
+                _ if noise.has_usual_zeros() => changed + 0.0,
+                _ => noise.with_either_zero(&changed),
+            };
             // `a + (b - a) * t` is as good a blend, or running mean, as any, and makes NaN of an infinity.
             let may_blend = matches!(self.accuracy, Accuracy::Composite(_, Cancellation::OfCoordinates))
                 || matches!(self.call.operator.name, "var_mean" | "std_mean");
@@ -213,6 +222,14 @@ impl Step<'_> {
             }
         }
         Ok(results)
+    }
+
+    /// The squares may underflow where their root does not. On a CPU, eager's `std` avoids that by working in float64.
+    fn is_root_of_squares(&self, args: &[Boxed]) -> bool {
+        let call = Arguments { operator: self.call.operator, args };
+        let names =
+            ["std", "std_mean", "norm", "linalg_norm", "linalg_vector_norm", "cdist", "pdist", "pairwise_distance"];
+        names.contains(&call.operator.name) && call.number("ord").or(call.number("p")).is_none_or(|order| order == 2.0)
     }
 
     /// A loss's weights scale its absolute error too.

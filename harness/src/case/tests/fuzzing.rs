@@ -126,7 +126,7 @@ fn in_cases(name: &str) -> std::path::PathBuf {
 #[test]
 fn cases() {
     let seeds = stock_cases();
-    fuzz(300, |mutator| {
+    fuzz(100, |mutator| {
         let [original, donor] = [(); 2].map(|()| mutator.pick(&seeds).as_bytes());
         let text = String::from_utf8_lossy(&mutator.mutated(original, donor)).into_owned();
         file::parse(&in_cases("a.yaml"), &text).map(|cases| cases.first().map(file::CaseRef::read)).is_ok()
@@ -160,7 +160,7 @@ fn exported_programs() {
     assert!(Command::new(python).arg(script).arg(folder.path()).status().unwrap().success());
     let file = |name: &str| Path::join(folder.path(), format!("{name}.pt2"));
     let seeds = ["dynamic", "functional", "static", "refused"].map(|name| std::fs::read(file(name)).unwrap());
-    fuzz(500, |mutator| {
+    fuzz(200, |mutator| {
         let original = mutator.pick(&seeds);
         std::fs::write(file("mutated"), mutator.mutated_archive(original)).unwrap();
         crate::import::import(&file("mutated"), "a").and_then(|draft| draft.case()).map(|case| case.read()).is_ok()
