@@ -179,7 +179,7 @@ const CLASSES: &[(Accuracy, &str)] = {
             native_layer_norm_backward rms_norm",
         ),
         (Composite(Terms::LastSize(0), Cancellation::None), "_cdist_forward _pdist_forward cdist pdist"),
-        (Composite(Terms::LastSize(0), Cancellation::OfRow), "cholesky linalg_cholesky linalg_inv linalg_solve"),
+        (Composite(Terms::LastSize(0), Cancellation::OfRow), "linalg_cholesky linalg_inv linalg_solve"),
         (Composite(Terms::LastSize(0), Cancellation::OfAttention), "scaled_dot_product_attention"),
         (
             Composite(Terms::LongestDim, Cancellation::OfAll),

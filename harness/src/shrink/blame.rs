@@ -34,7 +34,8 @@ impl Shrinker<'_> {
 
     /// The passes that cannot be switched off do nothing for a case that has no use for them.
     fn remaining_suspects(&mut self) -> String {
-        let own = self.result.codegen.clone();
+        // A backend that crashed has not said which it used.
+        let own = self.result.codegen.as_ref().or(self.best.compile.get("codegen")).cloned();
         if let Some(own) =
             own.filter(|own| !self.fails_with([("codegen", if own == "cc" { "cranelift" } else { "cc" })]))
         {

@@ -41,3 +41,15 @@ fn a_failure_names_its_step() {
     let folded = case_with("steps: [run, {update: {w: {}}}, run]\n  compile: {fold: compile}");
     folded.tensorcert("run a.yaml").exits(1).says("at step 3, n=4: cannot update the constant `w`");
 }
+
+#[test]
+fn an_update_of_a_constant_too_large_to_count_is_a_memory_error() {
+    let case = "cases:
+- name: a
+  constants: {w: {shape: [4294967296, 4294967296, 4]}}
+  model: return w + 1
+  steps: [{update: {w: {}}}, run]";
+    let sandbox = Sandbox::new().with("a.yaml", case);
+    sandbox.tensorcert("run a.yaml").exits(1);
+    assert_eq!(sandbox.outcomes(), ["error:memory"]);
+}

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
+use tensorcert_reports::CaseResult;
+
 use crate::sandbox::{Finished, Sandbox, in_project};
 use crate::sandbox_of;
 
@@ -45,7 +47,15 @@ pub(crate) fn the_kit_gives_the_outcomes_of_a_live_run() {
     );
     let count = |wanted| on_wrong.iter().filter(|(_, outcome)| *outcome == wanted).count();
     assert!(count("mismatch") > 50 && count("pass") > 50, "{on_wrong:?}");
-    assert_eq!(on_wrong, live("drifting"));
+    // A bundle cannot follow a choice that it has not recorded. Such a case is still red, and says what to do.
+    let is_unjudged = |case: &CaseResult| case.message.contains("run the case with libtorch");
+    let unjudged: Vec<String> = sandbox.results().cases.into_iter().filter(is_unjudged).map(|case| case.id).collect();
+    assert!(unjudged.len() <= 5, "{unjudged:?}");
+    let due = live("drifting").into_iter().map(|(id, outcome)| match outcome {
+        "mismatch" if unjudged.contains(&id) => (id, "reference"),
+        _ => (id, outcome),
+    });
+    assert_eq!(on_wrong, due.collect::<Vec<_>>());
 }
 
 pub(crate) fn a_relaxation_that_was_not_recorded_is_no_verdict() {

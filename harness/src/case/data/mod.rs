@@ -78,7 +78,8 @@ impl Random {
 impl TensorSpec {
     /// The elements in row-major order, if they involve no chance.
     pub(crate) fn known_values(&self, sizes: &[usize]) -> Option<Box<dyn Iterator<Item = Scalar> + '_>> {
-        let positions = 0..sizes.iter().product::<usize>();
+        // A reader asks before the limit on memory is checked.
+        let positions = 0..sizes.iter().fold(1, |count: usize, &size| count.saturating_mul(size));
         Some(match (&self.content, sizes) {
             (Content::Values(values), _) => Box::new(values.iter().copied()),
             (Content::File(tensor), _) => Box::new(tensor.values()),

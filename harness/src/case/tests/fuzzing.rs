@@ -58,7 +58,7 @@ impl Mutator {
             let (span, new) = match self.below(8) {
                 0 => (span, Vec::new()),
                 1 => (span.start..bytes.len().min(span.start + 1), vec![self.below(256) as u8]),
-                2 => (span.clone(), bytes[span].repeat(*self.pick(&[2, 3, 100, 5000]))),
+                2 if span.len() < 100 => (span.clone(), bytes[span].repeat(*self.pick(&[2, 3, 100, 5000]))),
                 3 | 4 if !digits.is_empty() => {
                     let at = *self.pick(&digits);
                     (at..at + 1, self.pick(&EXTREMES).as_bytes().to_vec())
