@@ -66,7 +66,7 @@ cases:
           m4 = allocate 7680 bytes
           m5 = allocate 7680 bytes
           m6 = allocate 7680 bytes
-          launch kernel0(m1, m0, m4, m2, m3, m5, m6)
+          launch kernel0(m0, m1, m4, m2, m3, m5, m6)
           return float32[48, 40] in m4 by [40, 1]
           return float32[48, 40] in m5 by [40, 1]
           return float32[48, 40] in m6 by [40, 1]
@@ -99,7 +99,7 @@ cases:
           m3 = input bias
           m4 = allocate 7680 bytes
           m5 = allocate 7680 bytes
-          launch kernel0(m1, m0, m2, m3, m4, m5)
+          launch kernel0(m0, m1, m2, m3, m4, m5)
           return float32[48, 40] in m4 by [40, 1]
           return float32[48, 40] in m5 by [40, 1]
 

@@ -50,6 +50,8 @@ impl Emitter<'_> {
         let item = self.flat_grid(&[&product.batch[..], &[rows.blocks(), columns.blocks()]].concat());
         let (batch, [row_block, column_block]) = item.split_last_chunk().expect("a block");
         let [_, is_right_deep] = product.runs_along_depth(self);
+        // Buffers are numbered by first use. The left operand's come first, so that a plan reads the same on every target.
+        self.block(|emitter| _ = product.left(emitter, batch, Size::of(0), Size::of(0)));
         let width = columns.room();
         let [strip, panel, sums] = [rows.tile * depth.block, depth.block * width, rows.room() * width]
             .map(|length| self.code.local(ty, length as usize));
