@@ -95,3 +95,12 @@ cases:
     dims: {n: {sizes: [0, 1, 2, 9]}}
     inputs: {a: {shape: [n, n], fill: spd}}
     model: return torch.linalg.cholesky(a), torch.linalg.inv(a)
+
+  - name: transposed_operands_across_tiles
+    matrix:
+      dtype: [float32, bfloat16, int8]
+    dims: {n: {sizes: [1, 64, 129, 300]}}
+    inputs: {x: {shape: [2, 131, n], dtype: $dtype}, y: {shape: [n, 131], dtype: $dtype}, z: {shape: [n, 131], dtype: $dtype, layout: transposed}}
+    model: |
+      y += z
+      return x.mT * y - z + x[0].T

@@ -81,8 +81,14 @@ impl Noise {
 
     /// ±uniform[0.5, 1.5].
     fn real_draw(&self, shape: &[i64]) -> Tensor {
-        let uniform = Tensor::rand(shape, (Kind::Double, Device::Cpu)) * (2.0 * self.sign) - self.sign;
-        uniform.sign() * 0.5 + uniform
+        // In place, because temporaries set the peak of memory for a large model.
+        let mut uniform = Tensor::rand(shape, (Kind::Double, Device::Cpu));
+        uniform *= 2.0 * self.sign;
+        uniform -= self.sign;
+        let mut offset = uniform.sign();
+        offset *= 0.5;
+        uniform += offset;
+        uniform
     }
 
     fn draw(&self, like: &Tensor) -> Tensor {
@@ -93,7 +99,9 @@ impl Noise {
     /// A copy of `x` that is off by about `distance`. Where that is zero or not finite, `x` keeps its bits.
     pub(crate) fn displaced(&self, x: &Tensor, distance: &Tensor) -> Tensor {
         let (x, distance) = (x.detach(), distance.detach());
-        (&x + self.draw(&x) * &distance).where_self(&distance.gt(0).logical_and(&distance.isfinite()), &x)
+        let mut moved = self.draw(&x) * &distance;
+        moved += &x;
+        moved.where_self(&distance.gt(0).logical_and(&distance.isfinite()), &x)
     }
 
     /// `x` with an error on the scale that an operator's class allows.

@@ -225,20 +225,14 @@ impl<'a> Emitter<'a> {
         self.code.block.push(Statement::Store(memory, placement.position_of(index), value));
     }
 
-    /// Where in memory an element of a node is read from, in variables that are numbered as its dims are.
-    fn positions_read(&self, node: NodeId) -> Vec<Size> {
+    /// Whether stepping along `dim` of a node steps through adjacent memory in something that it reads.
+    fn is_contiguous_along(&self, node: NodeId, dim: usize) -> bool {
         let mut probe = Emitter::new(self.context);
         let index = probe.grid(&self.context.graph[node].shape);
         probe.element(node, &index);
-        let position = |statement| match statement {
-            Statement::Let(_, Expr::Load(Memory::Buffer(_), at)) => Some(at),
-            _ => None,
-        };
-        probe.code.block.into_iter().filter_map(position).collect()
-    }
-
-    /// Whether stepping along `dim` of a node steps through adjacent memory in something that it reads.
-    fn is_contiguous_along(&self, node: NodeId, dim: usize) -> bool {
-        self.positions_read(node).iter().any(|at| at.stride_of(dim).is_some_and(|stride| stride.is(1)))
+        // The grid's variables are the first, in the order of the dims.
+        probe.code.block.iter().any(|statement| {
+            matches!(statement, Statement::Let(_, Expr::Load(Memory::Buffer(_), at)) if at.stride_of(dim).is_some_and(|s| s.is(1)))
+        })
     }
 }

@@ -17,7 +17,6 @@ const BLOCK_DEPTH: i64 = 128;
 const FEWEST_BLOCK_ROWS: i64 = 64;
 /// Blocks get fewer rows until there are so many to share among threads.
 const ENOUGH_BLOCKS: i64 = 4;
-const TURNED_COLUMNS: i64 = 16;
 
 /// Gets a position across an operand, and one in depth.
 type Read<'f> = &'f dyn Fn(&mut Emitter, Size, Size) -> Var;
@@ -106,12 +105,12 @@ impl Emitter<'_> {
         });
     }
 
-    /// The same for an operand whose memory runs along the depth. A few columns at a time are read that way, and then turned.
+    /// The same for an operand whose memory runs along the depth. A tile's columns at a time are read that way, and then turned.
     fn pack_transposed(&mut self, panel: Var, (columns, block): Span, (depth, depth_block): Span, read: Read) {
-        let group = TURNED_COLUMNS.min(columns.tile);
+        let group = columns.tile;
         let staged = self.code.local(self.code.type_of(panel), (group * depth.block) as usize);
-        self.repeat(columns.tiles(block) * (columns.tile / group), |emitter, number| {
-            let first = number * group;
+        self.repeat(columns.tiles(block), |emitter, tile| {
+            let first = tile * group;
             emitter.pack_strip(staged, (columns, block), (&first, group), (depth, depth_block), read);
             emitter.repeat(depth.used(depth_block), |emitter, step| {
                 emitter.repeat(group, |emitter, place| {

@@ -92,7 +92,10 @@ impl Step<'_> {
         let dtype = self.dtype().expect("an inexact result");
         let (u, h) = noise.roundoffs(dtype);
         // These are taken before the call, which may overwrite its first operand.
-        let first = args.first().and_then(|arg| arg.tensors().first().map(|tensor| tensor.abs()));
+        let first = args
+            .first()
+            .filter(|_| !matches!(self.accuracy, Accuracy::Sum(_)))
+            .and_then(|arg| arg.tensors().first().map(|tensor| tensor.abs()));
         let is_hyperbolic = matches!(self.call.operator.pure_name(), "sinh" | "cosh") && dtype == DType::Float64;
         let signed = is_hyperbolic.then(|| args[0].tensors()[0].detach().copy());
         let heaviest = self.heaviest_weight(args);
