@@ -114,6 +114,11 @@ cases:
     inputs: {x: {shape: [67, 1], fill: -0.0}, v: {shape: [1, 1], fill: ones}, w: {shape: [1, 3], fill: ones}}
     model: return (x @ v) * (x @ w)
 
+  - name: minimum_among_many_near_ties
+    tags: [degenerate]
+    inputs: {x: {shape: [3, 1, 9], dtype: float64}, y: {shape: [3, 67, 9], dtype: float64}, steps: {shape: [16, 1], dtype: float64}}
+    model: return ((x + steps * 1e-16) @ y.mT).min(-2).indices
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

@@ -36,7 +36,7 @@ impl Choice {
                 call.args.iter().flat_map(Boxed::tensors).any(is_inexact).then(|| Choice::Mask(ties::Sides::of(call)))
             }
             () if winners::has_collisions(call) => Some(Choice::Winner),
-            () => Order::of(call).map(Choice::Order),
+            () => Order::of(call, last).map(Choice::Order),
         }
     }
 

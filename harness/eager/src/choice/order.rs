@@ -15,10 +15,11 @@ pub(crate) struct Order {
     /// The keys' sizes, and the dim that is ordered.
     sizes: Vec<i64>,
     dim: usize,
+    eagers: Tensor,
 }
 
 impl Order {
-    pub(super) fn of(call: Arguments) -> Option<Order> {
+    pub(super) fn of(call: Arguments, indices: &Tensor) -> Option<Order> {
         let is_stable = match call.operator.name {
             "argmax" | "argmin" => true,
             "max" | "min" if call.has("dim") => true,
@@ -44,6 +45,7 @@ impl Order {
             is_free,
             sizes: keys.size(),
             dim: dim as usize,
+            eagers: indices.detach().copy(),
         })
     }
 
@@ -67,16 +69,18 @@ impl Order {
         }
     }
 
-    /// Gives `chosen` where its element belongs in that place, and one more or less where it is too large or too small.
-    /// So a choice passes if it is right in some replay, or errs to both sides.
+    /// Gives `chosen` where its element belongs in that place, and one more or less where it is larger or smaller than
+    /// the one that eager chose. So a choice passes if it is right in some replay, or errs to both sides.
     pub(super) fn follow(&self, call: Arguments, results: &mut [Boxed], chosen: &Tensor) -> Tensor {
         let (dim, keys) = (self.dim as i64, call.args[0].tensors()[0].reshape(&self.sizes));
         let [own, given] = [results[results.len() - 1].tensors()[0], chosen].map(|indices| self.kept(indices));
-        let [due, taken] = [&own, &given].map(|indices| keys.detach().gather(dim, indices, false));
-        let [due, taken] = [due, taken].map(|keys| if self.is_sorted { keys } else { keys.sort(dim, false).0 });
+        let [due, taken, eagers] =
+            [&own, &given, &self.kept(&self.eagers)].map(|indices| keys.detach().gather(dim, indices, false));
+        let [due, taken, eagers] =
+            [due, taken, eagers].map(|keys| if self.is_sorted { keys } else { keys.sort(dim, false).0 });
         let is_right =
             is_tied(&due, &taken).logical_and(&own.eq_tensor(&given).logical_or(&Tensor::from(!self.is_stable)));
-        let error = (taken.lt_tensor(&due).to_kind(Kind::Int64) * -2 + 1) * is_right.logical_not();
+        let error = (taken.lt_tensor(&eagers).to_kind(Kind::Int64) * -2 + 1) * is_right.logical_not();
         if let [values, _] = results {
             // From a copy: `gather` saves its operand for the gradient, and a later write would spoil that.
             *values = Boxed::Tensor(
