@@ -119,6 +119,13 @@ cases:
     inputs: {x: {shape: [3, 1, 9], dtype: float64}, y: {shape: [3, 67, 9], dtype: float64}, steps: {shape: [16, 1], dtype: float64}}
     model: return ((x + steps * 1e-16) @ y.mT).min(-2).indices
 
+  - name: infinities_of_both_signs_from_a_norm
+    tags: [degenerate]
+    inputs: {x: {shape: [4, 2, 8]}, weight: {values: [-.inf, 0.3]}, bias: {shape: [2]}}
+    model: |
+      y = F.group_norm(x, 1, weight, bias)
+      return y - y.amax(0, keepdim=True)
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

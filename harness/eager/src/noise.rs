@@ -113,11 +113,23 @@ impl Noise {
         if distance > 0.0 && distance.is_finite() { x + self.real_draw(&[]).double_value(&[]) * distance } else { x }
     }
 
-    /// In half the replays, `x` with an infinity of one sign where `is_open`.
-    pub(crate) fn with_infinities(&self, x: &Tensor, is_open: &Tensor) -> Tensor {
+    /// An operand with 0 for each infinity, or in a quarter of the replays a large number of its sign.
+    pub(crate) fn without_infinities(&self, x: &Tensor) -> Tensor {
+        let x = x.detach();
+        if self.seed % 4 == 3 && !x.is_complex() {
+            (x.sign() * 1e30).where_self(&x.isinf(), &x)
+        } else {
+            x.masked_fill(&x.isinf(), 0)
+        }
+    }
+
+    /// In most replays, `x` with an infinity for each NaN that the result of such operands, `finite`, lacks.
+    pub(crate) fn with_infinities(&self, x: &Tensor, finite: &Tensor) -> Tensor {
+        let is_open = x.isnan().logical_and(&finite.isnan().logical_not());
         match self.seed % 4 {
-            1 => x.masked_fill(is_open, f64::INFINITY),
-            2 => x.masked_fill(is_open, f64::NEG_INFINITY),
+            1 => x.masked_fill(&is_open, f64::INFINITY),
+            2 => x.masked_fill(&is_open, f64::NEG_INFINITY),
+            3 if !x.is_complex() => (finite.sign() * f64::INFINITY).where_self(&is_open, x),
             _ => x.shallow_clone(),
         }
     }

@@ -75,14 +75,13 @@ impl Step<'_> {
     }
 
     /// Among many terms, an infinity gives NaN by one formula and stays infinite by another. So if there is one, this
-    /// gives the results with 0 in its place, which show the NaNs that have another cause.
-    fn without_infinities(&self, args: &[Boxed]) -> Result<Option<Vec<Tensor>>, Fault> {
+    /// gives the results with a finite number in its place, which show the NaNs that have another cause.
+    fn without_infinities(&self, args: &[Boxed], noise: &Noise) -> Result<Option<Vec<Tensor>>, Fault> {
         let has_infinity = || args.iter().flat_map(Boxed::tensors).any(|x| x.isinf().any().int64_value(&[]) != 0);
         if !matches!(self.accuracy, Accuracy::Composite(terms, _) if terms != Terms::One) || !has_infinity() {
             return Ok(None);
         }
-        let finite: Vec<Boxed> =
-            args.iter().map(|arg| arg.mapped(&|x| x.detach().masked_fill(&x.isinf(), 0))).collect();
+        let finite: Vec<Boxed> = args.iter().map(|arg| arg.mapped(&|x| noise.without_infinities(x))).collect();
         Ok(Some(
             execute(self.call.operator, &finite)?.iter().flat_map(Boxed::tensors).map(Tensor::shallow_clone).collect(),
         ))
@@ -111,7 +110,7 @@ impl Step<'_> {
             }
             _ => None,
         };
-        let without_infinities = self.without_infinities(args)?;
+        let without_infinities = self.without_infinities(args, noise)?;
         // It is compared with 1 and -1.
         let is_label = |param: &Param| param.name == "target" && self.call.operator.name == "hinge_embedding_loss";
         let staged = if rounds_between_stages(self.call.operator.pure_name()) { h / 2.0 } else { 0.0 };
@@ -214,8 +213,7 @@ impl Step<'_> {
                     changed.masked_fill(&query.isfinite().all_dim(-1, true).logical_and(&keys).logical_not(), f64::NAN);
             }
             if let Some(others) = &without_infinities {
-                changed =
-                    noise.with_infinities(&changed, &changed.isnan().logical_and(&others[at].isnan().logical_not()));
+                changed = noise.with_infinities(&changed, &others[at]);
             }
             overwrite(y, &changed);
         }
