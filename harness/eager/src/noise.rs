@@ -80,7 +80,7 @@ impl Noise {
     }
 
     /// ±uniform[0.5, 1.5].
-    fn real_draw(&self, shape: &[i64]) -> Tensor {
+    fn draw(&self, shape: &[i64]) -> Tensor {
         // In place, because temporaries set the peak of memory for a large model.
         let mut uniform = Tensor::rand(shape, (Kind::Double, Device::Cpu));
         uniform *= 2.0 * self.sign;
@@ -91,15 +91,14 @@ impl Noise {
         uniform
     }
 
-    fn draw(&self, like: &Tensor) -> Tensor {
-        let part = || self.real_draw(&like.size());
-        if like.is_complex() { Tensor::complex(&part(), &part()) } else { part() }
-    }
-
     /// A copy of `x` that is off by about `distance`. Where that is zero or not finite, `x` keeps its bits.
     pub(crate) fn displaced(&self, x: &Tensor, distance: &Tensor) -> Tensor {
         let (x, distance) = (x.detach(), distance.detach());
-        let mut moved = self.draw(&x) * &distance;
+        // PyTorch's complex addition spreads one part's infinity to the other, as NaN.
+        if x.is_complex() {
+            return Tensor::complex(&self.displaced(&x.real(), &distance), &self.displaced(&x.imag(), &distance));
+        }
+        let mut moved = self.draw(&x.size()) * &distance;
         moved += &x;
         moved.where_self(&distance.gt(0).logical_and(&distance.isfinite()), &x)
     }
@@ -110,7 +109,7 @@ impl Noise {
     }
 
     pub(crate) fn displaced_number(&self, x: f64, distance: f64) -> f64 {
-        if distance > 0.0 && distance.is_finite() { x + self.real_draw(&[]).double_value(&[]) * distance } else { x }
+        if distance > 0.0 && distance.is_finite() { x + self.draw(&[]).double_value(&[]) * distance } else { x }
     }
 
     /// An operand with 0 for each infinity, or in a quarter of the replays a large number of its sign.
@@ -139,6 +138,6 @@ impl Noise {
         if x.is_complex() {
             return Tensor::complex(&self.with_either_zero(&x.real()), &self.with_either_zero(&x.imag()));
         }
-        (self.draw(x) * 0.0).where_self(&x.eq(0), &x.detach())
+        (self.draw(&x.size()) * 0.0).where_self(&x.eq(0), &x.detach())
     }
 }
