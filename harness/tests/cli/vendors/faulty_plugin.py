@@ -1,4 +1,3 @@
-#!/usr/bin/env -S python3 -I -S
 """Runs `return x * N`, and for most N commits one random fault. `injected` gets N and the outcome that is due."""
 
 import json

@@ -4,13 +4,16 @@ use std::collections::HashMap;
 
 use super::{assert_results, read, with_example_plugin, with_executable};
 use crate::GOOD;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, in_project};
 
 #[test]
 fn a_thousand_faults_lose_no_result_and_blame_no_other_case() {
     let numbers: Vec<usize> = (1..=1250).collect();
     let case = "name: times, inputs: {x: {shape: [8], range: [1, 2]}}, model: return x * $n";
-    let sandbox = with_executable(Sandbox::new(), "plugin", include_str!("faulty_plugin.py"))
+    // It starts a thousand times, and the `python3` on PATH may be a slow wrapper.
+    let python = in_project(".deps/python/bin/python");
+    let plugin = format!("#!{} -IS\n{}", python.display(), include_str!("faulty_plugin.py"));
+    let sandbox = with_executable(Sandbox::new(), "plugin", &plugin)
         .with("a.yaml", format!("cases:\n- {{{case}, matrix: {{n: {numbers:?}}}}}"));
     sandbox.tensorcert("run a.yaml --device plugin:./plugin --jobs 5 --timeout 15").exits(1);
     let log = read(sandbox.path("injected"));
