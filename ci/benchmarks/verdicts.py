@@ -35,6 +35,9 @@ def shown(times: list[float]) -> str:
 
 
 def main() -> None:
+    # Untimed, so that Python has its bytecode and the libraries are in memory.
+    with tempfile.TemporaryDirectory() as folder:
+        seconds(["run", "--device", "torch:inductor", *SAMPLE[:10]], folder)
     sample = {device: cold_and_warm(["run", "--device", device, *SAMPLE], rounds) for device, rounds in ROUNDS.items()}
     for at, caches in enumerate(["cold", "warm"]):
         ours, eager, inductor = (times[at] for times in sample.values())
