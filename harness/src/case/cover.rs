@@ -1,6 +1,6 @@
 //! A few small cases that stand for a whole suite.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
 use tensorcert_program::{DType, Mode};
@@ -12,6 +12,7 @@ use super::{CaseRef, Step};
 const SMALL_BYTES: u128 = 32 << 10;
 
 /// Smallest first, it keeps each case that brings a new operator or dtype, or if it is small a new pairing of the two.
+/// Then, largest first, it drops those that the others make redundant.
 /// Cases under `mode: aot` need a C compiler, so they are left out.
 pub(crate) fn covering(cases: &[CaseRef]) -> Vec<CaseRef> {
     let describe = |(at, found): (usize, &CaseRef)| {
@@ -26,16 +27,29 @@ pub(crate) fn covering(cases: &[CaseRef]) -> Vec<CaseRef> {
     };
     let mut described: Vec<_> = cases.par_iter().enumerate().filter_map(describe).collect();
     described.sort();
-    let (mut seen, mut kept) = (HashSet::new(), BTreeSet::new());
+    let (mut holders, mut kept) = (HashMap::<_, usize>::new(), Vec::new());
     for (is_partial, bytes, at, dtypes, operators) in described {
         let alone =
             operators.iter().map(|&name| (Some(name), None)).chain(dtypes.iter().map(|&dtype| (None, Some(dtype))));
         let pairs = operators.iter().flat_map(|&name| dtypes.iter().map(move |&dtype| (Some(name), Some(dtype))));
-        let brought =
-            alone.chain(pairs.filter(|_| !is_partial && bytes <= SMALL_BYTES)).filter(|&item| seen.insert(item));
-        kept.extend((brought.count() > 0).then_some(at));
+        let held: Vec<_> = alone
+            .chain(pairs.filter(|_| !is_partial && bytes <= SMALL_BYTES))
+            .filter(|item| !is_partial || !holders.contains_key(item))
+            .collect();
+        if held.iter().any(|item| !holders.contains_key(item)) {
+            held.iter().for_each(|&item| *holders.entry(item).or_default() += 1);
+            kept.push((at, held));
+        }
     }
-    kept.into_iter().map(|at| cases[at].clone()).collect()
+    let mut needed = BTreeSet::new();
+    for (at, held) in kept.into_iter().rev() {
+        if held.iter().any(|item| holders[item] == 1) {
+            needed.insert(at);
+        } else {
+            held.into_iter().for_each(|item| *holders.entry(item).or_default() -= 1);
+        }
+    }
+    needed.into_iter().map(|at| cases[at].clone()).collect()
 }
 
 #[cfg(test)]
