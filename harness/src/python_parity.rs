@@ -178,12 +178,11 @@ fn disagreement(case: &Case, dims: &[usize], worker: &mut Worker, python: &mut P
 }
 
 /// It fails too if a case calls an operator that has no class of accuracy.
-#[test]
-fn python_gives_the_references_results_for_every_stock_case() {
+fn assert_python_gives_the_references_results(selection: &Selection) {
     let mut python = Python::start();
     let mut worker = Worker::start(Command::new(crate::installation::reference_executable()))
         .expect("the reference worker is built");
-    let suite = Suite::load(&[in_repository("cases")], &Selection::default());
+    let suite = Suite::load(&[in_repository("cases")], selection);
     assert!(suite.errors.is_empty() && !suite.cases.is_empty(), "{:?}", suite.errors);
     let mut disagreements = Vec::new();
     for found in &suite.cases {
@@ -193,6 +192,20 @@ fn python_gives_the_references_results_for_every_stock_case() {
         }));
     }
     assert!(disagreements.is_empty(), "\n{}", disagreements.join("\n"));
+}
+
+#[test]
+fn python_agrees_outside_the_depth_tier() {
+    assert_python_gives_the_references_results(&Selection {
+        skipped_tags: vec!["depth".into()],
+        ..Selection::default()
+    });
+}
+
+#[test]
+#[ignore = "slow; ci/full runs it"]
+fn python_agrees_in_the_depth_tier() {
+    assert_python_gives_the_references_results(&Selection { tags: vec!["depth".into()], ..Selection::default() });
 }
 
 #[test]

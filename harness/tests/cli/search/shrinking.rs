@@ -97,6 +97,7 @@ fn it_keeps_its_best_when_out_of_time_and_refuses_what_passes() {
 }
 
 #[test]
+#[ignore = "slow; ci/full runs it"]
 fn the_script_shows_inductors_atanh_with_pytorch_alone() {
     let case = "cases:\n- {name: a, inputs: {x: {shape: [32], range: [0.00001, 0.001]}}, model: return x.atanh()}";
     let sandbox = Sandbox::new().with("a.yaml", case);
