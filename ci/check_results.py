@@ -1,4 +1,4 @@
-"""Fails if a stock case proves little, or was skipped for a reason that the device's page in the docs does not give."""
+"""Fails if a stock case proves little, calls an operator with no class of accuracy, or is skipped unexpectedly."""
 
 import json
 import re
@@ -25,6 +25,7 @@ def is_documented(device: str, reason: str) -> bool:
 cases = json.loads(Path(sys.argv[1]).read_text())["cases"]
 skipped = [case for case in cases if case["outcome"] == "skipped"]
 surprises = [(case, case["message"]) for case in skipped if not is_documented(case["device"], case["message"])]
-surprises += [(case, note) for case in cases for note in case.get("notes", []) if "proves little" in note]
+notes = [(case, note) for case in cases for note in case.get("notes", [])]
+surprises += [(case, note) for case, note in notes if "proves little" in note or "has no class of accuracy" in note]
 if surprises:
     sys.exit("\n".join(f"{case['device']} {case['id']}: {why}" for case, why in surprises))
