@@ -126,6 +126,18 @@ cases:
       y = F.group_norm(x, 1, weight, bias)
       return y - y.amax(0, keepdim=True)
 
+  - name: products_of_zeros_of_either_sign
+    tags: [degenerate]
+    inputs: {x: {shape: [67, 1], fill: zeros}, v: {shape: [1, 1024]}, w: {shape: [1, 1024]}}
+    model: |
+      y = x * 0.1
+      return (y @ v) * (y @ w), (y * v).sum(0, keepdim=True) * (y @ w)
+
+  - name: attention_over_infinite_keys
+    tags: [degenerate]
+    inputs: {query: {values: [[[0.0, 1.0], [0.5, -1.0]]]}, key: {values: [[[.inf, 1.0]]]}}
+    model: return F.scaled_dot_product_attention(query, key, key), F.scaled_dot_product_attention(query, key, key.sign())
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

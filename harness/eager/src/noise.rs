@@ -63,6 +63,11 @@ impl Noise {
         self.seed % 2 == 1
     }
 
+    /// True in half the replays, among which are all the kinds that `with_infinities` tells apart.
+    pub(crate) fn spreads_nan(&self) -> bool {
+        self.seed % 8 >= 4
+    }
+
     /// True in an eighth of the replays: those in which a sum of zeros is positive, and a formula keeps the sign that it gives.
     pub(crate) fn has_usual_zeros(&self) -> bool {
         self.seed % 8 == 2
@@ -138,6 +143,11 @@ impl Noise {
         if x.is_complex() {
             return Tensor::complex(&self.with_either_zero(&x.real()), &self.with_either_zero(&x.imag()));
         }
-        (self.draw(&x.size()) * 0.0).where_self(&x.eq(0), &x.detach())
+        let mut signs = self.draw(&x.size());
+        // One negation shows each zero with both signs. More would cancel in a product of two, so the others draw anew.
+        if self.sign < 0.0 && self.seed % 16 != 1 {
+            signs = signs.abs() - 1.0;
+        }
+        (signs * 0.0).where_self(&x.eq(0), &x.detach())
     }
 }

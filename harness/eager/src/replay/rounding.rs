@@ -196,24 +196,24 @@ impl Step<'_> {
                 _ if noise.has_usual_zeros() => changed + 0.0,
                 _ => noise.with_either_zero(&changed),
             };
+            if let Some(others) = &without_infinities {
+                changed = noise.with_infinities(&changed, &others[at]);
+            }
             // `a + (b - a) * t` is as good a blend, or running mean, as any, and makes NaN of an infinity.
             let may_blend = matches!(self.accuracy, Accuracy::Composite(_, Cancellation::OfCoordinates))
                 || matches!(self.call.operator.name, "var_mean" | "std_mean");
-            if may_blend && noise.is_odd() {
+            if may_blend && noise.spreads_nan() {
                 changed = changed.masked_fill(&changed.isinf(), f64::NAN);
             }
             // Whether a mask hides an infinite score, or is added to it, differs among PyTorch's own kernels.
             if let (Accuracy::Composite(_, Cancellation::OfAttention), true, Some(query)) =
-                (self.accuracy, noise.is_odd(), &first)
+                (self.accuracy, noise.spreads_nan(), &first)
             {
                 let keys = args[1].tensors()[0].isfinite();
                 let are_own = keys.size().iter().rev().skip(2).eq(query.size().iter().rev().skip(2));
                 let keys = if are_own { keys.all_dim(-1, true).all_dim(-2, true) } else { keys.all() };
                 changed =
                     changed.masked_fill(&query.isfinite().all_dim(-1, true).logical_and(&keys).logical_not(), f64::NAN);
-            }
-            if let Some(others) = &without_infinities {
-                changed = noise.with_infinities(&changed, &others[at]);
             }
             overwrite(y, &changed);
         }
