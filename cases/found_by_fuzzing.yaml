@@ -138,6 +138,34 @@ cases:
     inputs: {query: {values: [[[0.0, 1.0], [0.5, -1.0]]]}, key: {values: [[[.inf, 1.0]]]}}
     model: return F.scaled_dot_product_attention(query, key, key), F.scaled_dot_product_attention(query, key, key.sign())
 
+  - name: gradient_of_a_shift_that_changes_nothing
+    tags: [degenerate]
+    matrix:
+      call:
+        - x.std(1, correction=0)
+        - x.var(1, keepdim=True)
+        - torch.std_mean(x)[0]
+        - F.layer_norm(x, [3])
+        - F.batch_norm(x, None, None, training=True)
+    inputs: {shift: {shape: [], grad: true}, x: {shape: [2, 3], range: [1000, 1001]}}
+    model: |
+      x -= shift
+      return $call
+
+  - name: half_gradient_of_a_shift_in_place
+    tags: [degenerate]
+    inputs: {shift: {shape: [], dtype: float16, grad: true}, x: {shape: [5, 7], dtype: float16}}
+    model: |
+      x -= shift
+      return x.std(1)
+
+  - name: exclusive_or_of_two_that_may_round_to_zero
+    tags: [degenerate]
+    inputs: {x: {values: [[1.0, -0.9], [1.0, -0.9], [1.0, -0.9]]}}
+    model: |
+      y = x.std(0, correction=0, keepdim=True)
+      return torch.logical_xor(y @ y.mT, y), torch.logical_xor(y, y.flip(1))
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

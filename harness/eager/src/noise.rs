@@ -63,6 +63,11 @@ impl Noise {
         self.seed % 2 == 1
     }
 
+    /// Which quarter of the replays this one is in.
+    pub(crate) fn quarter(&self) -> usize {
+        self.seed as usize % 4
+    }
+
     /// True in half the replays, among which are all the kinds that `with_infinities` tells apart.
     pub(crate) fn spreads_nan(&self) -> bool {
         self.seed % 8 >= 4
@@ -120,7 +125,7 @@ impl Noise {
     /// An operand with 0 for each infinity, or in a quarter of the replays a large number of its sign.
     pub(crate) fn without_infinities(&self, x: &Tensor) -> Tensor {
         let x = x.detach();
-        if self.seed % 4 == 3 && !x.is_complex() {
+        if self.quarter() == 3 && !x.is_complex() {
             (x.sign() * 1e30).where_self(&x.isinf(), &x)
         } else {
             x.masked_fill(&x.isinf(), 0)
@@ -130,7 +135,7 @@ impl Noise {
     /// In most replays, `x` with an infinity for each NaN that the result of such operands, `finite`, lacks.
     pub(crate) fn with_infinities(&self, x: &Tensor, finite: &Tensor) -> Tensor {
         let is_open = x.isnan().logical_and(&finite.isnan().logical_not());
-        match self.seed % 4 {
+        match self.quarter() {
             1 => x.masked_fill(&is_open, f64::INFINITY),
             2 => x.masked_fill(&is_open, f64::NEG_INFINITY),
             3 if !x.is_complex() => (finite.sign() * f64::INFINITY).where_self(&is_open, x),

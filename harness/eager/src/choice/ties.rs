@@ -34,10 +34,16 @@ impl Sides {
     }
 
     /// The mask if each operand that has crossed its point had stopped on it. `None` if none has.
-    pub(crate) fn mask_at_the_points(&self, call: Arguments) -> Option<Tensor> {
+    ///
+    /// Noise moves both operands of an exclusive or off their points at once, so the one at `staying` does not leave its own.
+    pub(crate) fn mask_at_the_points(&self, call: Arguments, staying: usize) -> Option<Tensor> {
         let (mut args, mut has_crossed) = (call.args.to_vec(), false);
         for (at, before) in self.0.iter().enumerate().filter_map(|(at, before)| Some((at, before.as_ref()?))) {
-            let crossed = side(call, at).filter(|now| now.size() == before.size())?.f_mul(before).ok()?.lt(0);
+            let now = side(call, at).filter(|now| now.size() == before.size())?;
+            let mut crossed = now.f_mul(before).ok()?.lt(0);
+            if at == staying && call.operator.name == "logical_xor" {
+                crossed = crossed.logical_or(&before.eq(0).logical_and(&now.abs().gt(0)));
+            }
             has_crossed |= crossed.any().int64_value(&[]) != 0;
             args[at] = Boxed::Tensor(
                 point(call, at)?.where_self(&crossed, &args[at].tensors()[0].detach().to_kind(Kind::Double)),

@@ -5,9 +5,9 @@ use tch::Tensor;
 use tensorcert_program::{Arg, DType, Fault};
 
 use super::Step;
-use super::norms::magnification;
+use super::norms::{magnification, offset};
 use super::rounding::{growth, largest_finite, longest_side};
-use crate::accuracy::{Accuracy, Cancellation};
+use crate::accuracy::{Accuracy, Cancellation, Terms};
 use crate::autograd::{with_gradient_scaled, with_slope_added};
 use crate::noise::Noise;
 use crate::shim::Boxed;
@@ -30,6 +30,14 @@ fn smallest(tensors: Vec<&Tensor>) -> f64 {
     tensors.iter().filter(|tensor| tensor.requires_grad()).map(|tensor| tensor.numel().max(1)).min().unwrap_or(1) as f64
 }
 
+/// The derivatives of a variance add up to zero, but not once the mean in them is rounded.
+fn with_mean_blurred(y: &Tensor, call: Arguments, w: f64, noise: &Noise) -> Tensor {
+    let dims: Vec<i64> = call.get("dim").scalars().iter().map(|dim| dim.real() as i64).collect();
+    let mean = call.args[0].tensors()[0].mean_dim(&dims[..], call.flag("keepdim"), None);
+    let scale = if call.operator.name.starts_with("std") { y.detach().reciprocal() } else { Tensor::from(2.0) };
+    with_slope_added(y, &mean.real(), &noise.disturbed(&y.detach().zeros_like(), &(mean.abs() * scale * w)))
+}
+
 impl Step<'_> {
     /// A result that is also an argument must stay the same tensor, so it is left alone.
     pub(super) fn disturb_backward(&self, args: &[Boxed], results: &mut [Boxed], noise: &Noise) {
@@ -43,7 +51,8 @@ impl Step<'_> {
             _ => 1.0,
         };
         let fewest = smallest(args.iter().flat_map(Boxed::tensors).collect());
-        for (result, dtype) in results.iter_mut().zip(self.result_dtypes()) {
+        let call = Arguments { operator: self.call.operator, args };
+        for (at, (result, dtype)) in results.iter_mut().zip(self.result_dtypes()).enumerate() {
             if let Boxed::Tensor(y) = result {
                 // What cancels in such an operator's formula cancels in its derivative's too.
                 if let (Accuracy::Composite(_, Cancellation::OfInput), Boxed::Tensor(x)) = (self.accuracy, &args[0]) {
@@ -52,14 +61,20 @@ impl Step<'_> {
                     *y = with_slope_added(y, x, &slope);
                 }
                 if let (Some(terms), Boxed::Tensor(x)) = (self.cancelling_terms(y, args), &args[0]) {
-                    let w = noise.roundoffs(dtype).0 * growth(forward_terms) + noise.roundoffs(dtype).1 / 2.0;
-                    let (zeros, allowed) = (y.detach().zeros_like(), terms * w);
+                    let (u, h) = noise.roundoffs(dtype);
+                    let of_the_mean = offset(call).unwrap_or(Tensor::from(0.0)) * u;
+                    let (zeros, allowed) =
+                        (y.detach().zeros_like(), terms * (of_the_mean + (u * growth(forward_terms) + h / 2.0)));
                     *y = with_slope_added(y, x, &noise.disturbed(&zeros, &allowed));
                     // A norm's terms hold its neighbours' gradients too.
                     if self.call.operator.name.ends_with("norm") {
                         let mixed = (x * noise.disturbed(&zeros, &allowed)).mean_dim(-1, true, None);
                         *y = with_slope_added(y, &mixed, &noise.displaced(&zeros, &Tensor::from(2.0)));
                     }
+                }
+                if at == 0 && matches!(call.operator.name, "var" | "var_mean" | "std" | "std_mean") && y.requires_grad()
+                {
+                    *y = with_mean_blurred(y, call, noise.roundoffs(dtype).0 * growth(forward_terms), noise);
                 }
                 if self.call.operator.name == "cosine_similarity" && y.requires_grad() {
                     let (u, h) = noise.roundoffs(dtype);
@@ -89,6 +104,23 @@ impl Step<'_> {
             && matches!(self.call.operator.name, "sub" | "rsub" | "add" | "div")
         {
             *x = with_backward_noise(x, dtype, 1.0, noise);
+        }
+    }
+
+    /// The result of an in-place operator is left alone, so what is broadcast into it is disturbed instead.
+    pub(super) fn disturb_broadcasts(&self, args: &mut [Boxed], noise: &Noise) {
+        let operator = self.call.operator;
+        let is_pointwise = matches!(self.accuracy, Accuracy::Elementary(_) | Accuracy::Composite(Terms::One, _))
+            || operator.pure_name() == "copy";
+        let ([Boxed::Tensor(destination), operands @ ..], Some(dtype)) = (args, self.dtype()) else { return };
+        for operand in operands.iter_mut().filter(|_| is_pointwise && operator.params[0].mutated) {
+            if let Boxed::Tensor(x) = operand
+                && x.requires_grad()
+                && x.numel() < destination.numel()
+                && let Ok(expanded) = x.f_expand_as(destination)
+            {
+                *x = with_backward_noise(&expanded, dtype, destination.numel() as f64 / x.numel() as f64, noise);
+            }
         }
     }
 

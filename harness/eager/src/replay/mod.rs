@@ -110,7 +110,10 @@ impl Step<'_> {
         choice.iter().for_each(|(choice, chosen)| choice.steer(operator, &mut args, chosen));
         let noise =
             self.noise.filter(|_| self.dtype().is_some_and(DType::is_inexact) && self.accuracy != Accuracy::Native);
-        noise.into_iter().for_each(|noise| self.part_shares(values, &mut args, noise));
+        if let Some(noise) = noise {
+            self.part_shares(values, &mut args, noise);
+            self.disturb_broadcasts(&mut args, noise);
+        }
         let mut results = match (self.accuracy, noise, choice) {
             (Accuracy::Native, ..) => self.run_natively(values)?,
             (Accuracy::Uninitialised, ..) => self.run_uninitialised(&args)?,
@@ -122,9 +125,9 @@ impl Step<'_> {
         let own =
             choice.map(|(choice, chosen)| choice.follow(Arguments { operator, args: &args }, &mut results, chosen));
         let at_the_points = match (choice, self.noise) {
-            (Some((Choice::Mask(sides), _)), Some(_)) => {
+            (Some((Choice::Mask(sides), _)), Some(noise)) => {
                 let args: Vec<Boxed> = self.call.args.iter().map(|arg| values.get(arg)).collect();
-                sides.mask_at_the_points(Arguments { operator, args: &args })
+                sides.mask_at_the_points(Arguments { operator, args: &args }, noise.quarter())
             }
             _ => None,
         };
