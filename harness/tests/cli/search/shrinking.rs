@@ -47,7 +47,16 @@ fn a_wrong_value_comes_down_to_its_operation() {
 }
 
 #[test]
-fn so_does_a_crash() {
+fn the_example_in_the_manual_has_something_to_shrink() {
+    let manual = include_str!("../../../../docs/debugging.md");
+    let example = manual.lines().find(|line| line.starts_with("tensorcert shrink ")).unwrap();
+    let sandbox = Sandbox::new();
+    std::os::unix::fs::symlink(in_project("cases"), sandbox.path("cases")).unwrap();
+    sandbox.tensorcert(example.strip_prefix("tensorcert ").unwrap()).exits(0).says("ops: 1, outputs: 1");
+}
+
+#[test]
+fn a_crash_comes_down_to_its_operation() {
     let sandbox = deep_model();
     let shown = with_wrong_compiler(
         &sandbox,
