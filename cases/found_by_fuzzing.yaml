@@ -166,6 +166,20 @@ cases:
       y = x.std(0, correction=0, keepdim=True)
       return torch.logical_xor(y @ y.mT, y), torch.logical_xor(y, y.flip(1))
 
+  - name: gradient_of_attention_to_one_large_key
+    about: The derivative by the winning score cancels, and its rounding is multiplied by the key.
+    inputs: {query: {values: [[-1.54]], grad: true}, keys: {values: [[-9.5], [-0.5]]}}
+    model: |
+      y = F.scaled_dot_product_attention(query, keys, keys)
+      return y * y
+
+  - name: gradients_of_sharp_attention
+    matrix: {dtype: [float32, float64]}
+    inputs:
+      query: {shape: [2, 9, 9], dtype: $dtype, grad: true}
+      keys: {shape: [2, 2, 9, 9], dtype: $dtype, range: [-80, 80], grad: true}
+    model: return F.scaled_dot_product_attention(query, keys, keys)
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

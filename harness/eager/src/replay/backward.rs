@@ -5,6 +5,7 @@ use tch::Tensor;
 use tensorcert_program::{Arg, DType, Fault};
 
 use super::Step;
+use super::attention::with_scores_blurred;
 use super::norms::{magnification, offset};
 use super::rounding::{growth, largest_finite, longest_side};
 use crate::accuracy::{Accuracy, Cancellation, Terms};
@@ -79,6 +80,11 @@ impl Step<'_> {
                 if self.call.operator.name == "cosine_similarity" && y.requires_grad() {
                     let (u, h) = noise.roundoffs(dtype);
                     *y = self.with_cosine_blurred(y, args, u * growth(forward_terms) + h / 2.0, noise);
+                }
+                if let Accuracy::Composite(_, Cancellation::OfAttention) = self.accuracy {
+                    let (u, h) = noise.roundoffs(dtype);
+                    let blurred = with_scores_blurred(y, call, (u * growth(forward_terms) + h / 2.0) / 2.0, noise);
+                    *y = blurred.unwrap_or_else(|| y.shallow_clone());
                 }
                 if let Some(error) = self.error_of_the_slope(args, dtype, noise).filter(|_| y.requires_grad()) {
                     *y = with_gradient_scaled(y, &noise.disturbed(&y.detach().ones_like(), &error));

@@ -1,5 +1,6 @@
 //! Runs a recording's calls again in float64: plainly for the truth, and with noise for the radius.
 
+mod attention;
 mod backward;
 mod chance;
 mod norms;
