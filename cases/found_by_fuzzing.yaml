@@ -180,6 +180,11 @@ cases:
       keys: {shape: [2, 2, 9, 9], dtype: $dtype, range: [-80, 80], grad: true}
     model: return F.scaled_dot_product_attention(query, keys, keys)
 
+  - name: gradient_of_running_extremes_among_near_ties
+    matrix: {op: [cummax, cummin], dtype: [float16, bfloat16]}
+    inputs: {x: {shape: [64, 9], dtype: $dtype, range: [2.3, 2.5], grad: true}}
+    model: return x.sigmoid().$op(1).values
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

@@ -7,8 +7,10 @@ use crate::shim::Boxed;
 use crate::values::Arguments;
 
 pub(crate) struct Order {
-    /// Whether of equal elements the first must come first.
+    /// Whether the operator says which of equal elements comes first.
     is_stable: bool,
+    /// Whether each place has the extreme of the elements up to it, so that indices repeat.
+    is_running: bool,
     is_sorted: bool,
     /// Whether it is open as eager saw it.
     pub is_free: bool,
@@ -20,8 +22,9 @@ pub(crate) struct Order {
 
 impl Order {
     pub(super) fn of(call: Arguments, indices: &Tensor) -> Option<Order> {
+        let is_running = matches!(call.operator.name, "cummax" | "cummin");
         let is_stable = match call.operator.name {
-            "argmax" | "argmin" => true,
+            "argmax" | "argmin" | "cummax" | "cummin" => true,
             "max" | "min" if call.has("dim") => true,
             "sort" | "argsort" => call.flag("stable"),
             "topk" | "kthvalue" | "median" if call.has("dim") => false,
@@ -41,6 +44,7 @@ impl Order {
         let is_free = !is_sorted || (!is_stable && has_ties());
         (is_free || is_inexact(&keys)).then(|| Order {
             is_stable,
+            is_running,
             is_sorted,
             is_free,
             sizes: keys.size(),
@@ -63,6 +67,10 @@ impl Order {
         match () {
             () if !holds(sorted.ge(0).logical_and(&sorted.lt(self.sizes[self.dim]))) => {
                 Err("an index is out of range".into())
+            }
+            () if self.is_running => {
+                let places = chosen.ones_like().cumsum(dim, None) - 1;
+                holds(chosen.le_tensor(&places)).then_some(()).ok_or("an index lies ahead of its place".into())
             }
             () if !holds(sorted.diff(1, dim, None::<Tensor>, None).ne(0)) => Err("an index is repeated".into()),
             () => Ok(()),
