@@ -185,6 +185,13 @@ cases:
     inputs: {x: {shape: [64, 9], dtype: $dtype, range: [2.3, 2.5], grad: true}}
     model: return x.sigmoid().$op(1).values
 
+  - name: gradient_of_an_extreme_among_many_near_ties
+    about: Rounding decides which of more elements than there are replays share the gradient.
+    tags: [degenerate]
+    matrix: {call: ["amax(1)", "amin(1, keepdim=True)", "max()", "min()"], dtype: [float16, float32]}
+    inputs: {x: {shape: [8, 300], dtype: $dtype, range: [1, 2], grad: true}}
+    model: return (x.sin() ** 2 + x.detach().cos() ** 2).$call
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

@@ -9,6 +9,7 @@ use tensorcert_program::{
 
 use crate::accuracy::Accuracy;
 use crate::choice::{Choice, Law, require_independence};
+use crate::replay::Rivals;
 use crate::transfer::{as_given, dtype_of, from_host, to_host};
 use crate::values::{Arguments, Values, execute, uninitialised_part};
 use crate::{shim, variation};
@@ -22,6 +23,7 @@ pub(crate) struct Recorded {
     pub result_shape: Vec<i64>,
     /// Whether arithmetic reads its result, which is then more than an output.
     pub is_intermediate: bool,
+    pub rivals: Option<Rivals>,
 }
 
 /// One eager run, which can be replayed.
@@ -128,6 +130,7 @@ impl Machine for Eager {
             accuracy,
             result_shape,
             is_intermediate: true,
+            rivals: Rivals::of(call),
         });
         Ok(results)
     }

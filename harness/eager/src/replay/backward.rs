@@ -86,6 +86,10 @@ impl Step<'_> {
                     let blurred = with_scores_blurred(y, call, (u * growth(forward_terms) + h / 2.0) / 2.0, noise);
                     *y = blurred.unwrap_or_else(|| y.shallow_clone());
                 }
+                if let Some(open) = self.call.rivals.as_ref().and_then(|rivals| rivals.with_shares_open(y, call, noise))
+                {
+                    *y = open;
+                }
                 if let Some(error) = self.error_of_the_slope(args, dtype, noise).filter(|_| y.requires_grad()) {
                     *y = with_gradient_scaled(y, &noise.disturbed(&y.detach().ones_like(), &error));
                 }

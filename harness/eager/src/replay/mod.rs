@@ -5,10 +5,12 @@ mod backward;
 mod chance;
 mod norms;
 mod operands;
+mod rivals;
 mod rounding;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+pub(crate) use rivals::Rivals;
 use tch::Tensor;
 use tensorcert_program::{Arg, Argument, DType, Fault, HostTensor, Kind, Relaxations};
 
