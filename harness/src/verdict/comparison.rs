@@ -156,7 +156,9 @@ impl fmt::Display for Miss {
         match error.size {
             0.0 => write!(f, "; the sign of zero differs"),
             _ => {
-                write!(f, ", allowed {:.2e}; the error is {:.2e}, or {:.1} ULP", error.allowed, error.size, error.ulps)
+                // Beside a truth of zero, the count has dozens of digits.
+                let ulps = if error.ulps < 1e9 { format!("{:.1}", error.ulps) } else { format!("{:.2e}", error.ulps) };
+                write!(f, ", allowed {:.2e}; the error is {:.2e}, or {ulps} ULP", error.allowed, error.size)
             }
         }
     }
