@@ -192,6 +192,29 @@ cases:
     inputs: {x: {shape: [8, 300], dtype: $dtype, range: [1, 2], grad: true}}
     model: return (x.sin() ** 2 + x.detach().cos() ** 2).$call
 
+  - name: tests_for_a_zero_that_only_rounding_gives
+    about: Where one logit is far ahead, eager's logarithm is 0 and the truth is not. In the last row the order of the sum decides.
+    matrix: {call: ["y.logical_and(x)", "y.logical_or(y)", y.logical_not(), y.bool(), y == 0]}
+    inputs:
+      x: {values: [[47.1, 4.81, 13.9, 14.4, 7.89, 6.31], [7.89, 2.62, 8.77, -5.1, 25.8, 7.53]]}
+    model: |
+      y = x.log_softmax(1)
+      return $call
+
+  - name: gradient_that_arrives_infinite
+    about: Its terms must not cancel into NaN, and where an operator is flat, not even NaN gets through.
+    tags: [degenerate]
+    matrix:
+      call: [F.hardswish(x), F.softshrink(x), F.silu(x), F.mish(x), F.logsigmoid(x), x.logit(), (x / 7.1).sinc(), x.xlogy(x - 1),
+             x.logaddexp(x.detach() / 2), x.logaddexp2(x.detach() / 2), x.detach() % (x + 0.7)]
+      gradient: [inf, nan]
+    inputs: {x: {values: [-30, -4, -3, -2, -1, -0.2, 0, 0.2, 1, 3, 4, 7], dtype: float32, grad: true}}
+    model: return ($call) * float("$gradient")
+
+  - name: gradient_of_xlogy_at_zero
+    inputs: {x: {values: [0.0, 0.0, 0.0, 2.0], grad: true}, y: {values: [3.0, -1.0, 0.0, 3.0]}}
+    model: return x.xlogy(y)
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

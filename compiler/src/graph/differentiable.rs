@@ -36,6 +36,8 @@ impl<'g> Value<'g> {
     }
 
     /// The same value, as an elementwise function of the real `x` with this derivative.
+    ///
+    /// Differentiated term by term, a formula would make NaN of an infinite gradient whose terms differ in sign.
     pub(crate) fn with_slope(self, x: Value<'g>, slope: impl FnOnce() -> Value<'g>) -> Value<'g> {
         if x.dtype().is_complex() { self } else { self.differentiated_as(|| x * slope().detached()) }
     }

@@ -40,18 +40,18 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
         },
         "silu" if op.input().dtype().is_complex() => silu(op.input()),
         "silu" => on_floats(op, silu)?,
-        "mish" => on_floats(op, |x| x * softplus(x).tanh())?,
+        "mish" => on_floats(op, mish)?,
         "softplus" => on_floats(op, |x| {
             let scaled = x * parameter("beta");
             x.when(scaled.gt(parameter("threshold")), softplus(scaled) / parameter("beta"))
         })?,
         "log_sigmoid" => on_floats(op, log_sigmoid)?,
         "hardsigmoid" => on_floats(op, |x| limited(x + 3.0, x.like(0), x.like(6)) / 6.0)?,
-        "hardswish" => on_floats(op, |x| x * limited(x + 3.0, x.like(0), x.like(6)) / 6.0)?,
+        "hardswish" => on_floats(op, hardswish)?,
         "hardshrink" => on_floats(op, |x| x.unless(x.abs().le(stored("lambd")), 0))?,
-        "softshrink" => {
-            on_floats(op, |x| (x - stored("lambd").copysign(x)).unless(x.abs().le(stored("lambd")), x * 0.0))?
-        }
+        "softshrink" => on_floats(op, |x| {
+            (x - stored("lambd").copysign(x)).unless(x.abs().le(stored("lambd")), x.detached() * 0.0)
+        })?,
         "prelu" => {
             let (x, slopes) = (op.input(), op.value("weight"));
             require(
@@ -76,7 +76,18 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
 }
 
 fn silu(x: Value) -> Value {
-    (x / ((-x).exp() + 1.0)).differentiated_as(|| x * sigmoid(x))
+    let y = x / ((-x).exp() + 1.0);
+    y.with_slope(x, || sigmoid(x) * (x * (1.0 - sigmoid(x)) + 1.0))
+}
+
+fn mish(x: Value) -> Value {
+    let gate = softplus(x).tanh();
+    (x * gate).with_slope(x, || gate + x * sigmoid(x) * (1.0 - gate * gate))
+}
+
+fn hardswish(x: Value) -> Value {
+    let y = x * limited(x + 3.0, x.like(0), x.like(6)) / 6.0;
+    y.with_slope(x.unless(x.le(-3), 0), || (x / 3.0 + 0.5).unless(x.ge(3), 1))
 }
 
 fn softplus(x: Value) -> Value {
@@ -84,7 +95,8 @@ fn softplus(x: Value) -> Value {
 }
 
 pub(super) fn log_sigmoid(x: Value) -> Value {
-    x.min(0) - (-x.abs()).exp().log1p()
+    let small = (-x.abs()).exp();
+    (x.min(0) - small.log1p()).with_slope(x, || small.unless(x.lt(0), 1) / (small + 1.0))
 }
 
 /// Unlike `clamp`, it has no gradient at the limits themselves.

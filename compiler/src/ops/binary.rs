@@ -23,12 +23,15 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
             y.differentiated_as(|| a * (a / y).detached() + b * (b / y).detached())
         })?,
         "copysign" => real_function(op, |a, b| a.copysign(b))?,
-        "xlogy" => real_function(op, |a, b| (a * b.log()).unless(a.eq(0) & !b.is_nan(), 0))?,
+        "xlogy" => real_function(op, |a, b| {
+            let y = (a * b.log()).unless(a.eq(0) & !b.is_nan(), 0);
+            y.differentiated_as(|| a.unless(a.eq(0) & b.le(0), 0) * b.log().detached() + b * (a / b).detached())
+        })?,
         "logaddexp" | "logaddexp2" if op.result_type(BOTH).is_complex() => op.unsupported("for complex numbers")?,
-        "logaddexp" => real_function(op, log_add_exp)?,
+        "logaddexp" => real_function(op, |a, b| with_shares(log_add_exp(a, b), a, b, UnaryOp::Exp))?,
         "logaddexp2" => real_function(op, |a, b| {
             let excess = (-(a - b).abs()).unary(UnaryOp::Exp2).log1p() * LOG2_E;
-            (a.max(b) + excess).unless(is_infinite(a) & a.eq(b), a)
+            with_shares((a.max(b) + excess).unless(is_infinite(a) & a.eq(b), a), a, b, UnaryOp::Exp2)
         })?,
         "heaviside" => {
             let (x, at_zero) = (op.input(), op.value("values"));
@@ -120,6 +123,12 @@ fn add<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
 
 pub(super) fn log_add_exp<'g>(a: Value<'g>, b: Value<'g>) -> Value<'g> {
     (a.max(b) + (-(a - b).abs()).exp().log1p()).unless(is_infinite(a) & a.eq(b), a)
+}
+
+/// `y`, the logarithm of a sum of two powers, whose slope by each exponent is that power's share of the sum.
+fn with_shares<'g>(y: Value<'g>, a: Value<'g>, b: Value<'g>, power: UnaryOp) -> Value<'g> {
+    let term = |own: Value<'g>, other: Value<'g>| own / ((other - own).unary(power) + 1.0).detached();
+    y.differentiated_as(|| term(a, b) + term(b, a))
 }
 
 /// Each step rounds to the operands' dtype, as eager's do.

@@ -45,7 +45,7 @@ fn rounds_up<'g>(a: Value<'g>, b: Value<'g>) -> Value<'g> {
 
 /// Has the sign of the divisor.
 pub(crate) fn remainder<'g>(a: Value<'g>, b: Value<'g>) -> Value<'g> {
-    (a % b + b).when(rounds_up(a, b), a % b)
+    (a % b + b).when(rounds_up(a, b), a % b).differentiated_as(|| a - b * floor_divide(a, b).detached())
 }
 
 /// Rounds the exact quotient down, which the floor of a rounded quotient does not always do.

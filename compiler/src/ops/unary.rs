@@ -45,12 +45,16 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
             in_floats(op, |x| {
                 let (low, high) = (x.like(margin), 1.0 - x.like(margin));
                 let x = if margin < 0.0 { x } else { low.when(x.lt(low), x.unless(x.gt(high), high)) };
-                (x / (1.0 - x)).log()
+                (x / (1.0 - x))
+                    .log()
+                    .with_slope(x, || (1.0 / (x * (1.0 - x))).abs().unless(x.lt(0) | x.gt(1), f64::NAN))
             })
         }
         "sinc" => in_floats(op, |x| {
-            let angle = x.unless(x.eq(0), 1) * PI;
-            (angle.sin() / angle).unless(x.eq(0), 1)
+            let nonzero = x.unless(x.eq(0), 1);
+            let angle = nonzero * PI;
+            let y = angle.sin() / angle;
+            y.with_slope(nonzero, || (angle.cos() - y) / nonzero).unless(x.eq(0), 1)
         }),
         "deg2rad" => in_floats(op, |x| x * (PI / 180.0)),
         "rad2deg" => in_floats(op, |x| x * (180.0 / PI)),

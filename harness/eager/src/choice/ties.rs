@@ -5,6 +5,8 @@ use tch::{Kind, Tensor};
 use crate::shim::Boxed;
 use crate::values::{Arguments, execute};
 
+const BOTH: usize = 2;
+
 /// On which side of the point eager's operands lay.
 pub(crate) struct Sides(Vec<Option<Tensor>>);
 
@@ -35,13 +37,13 @@ impl Sides {
 
     /// The mask if each operand that has crossed its point had stopped on it. `None` if none has.
     ///
-    /// Noise moves both operands of an exclusive or off their points at once, so the one at `staying` does not leave its own.
+    /// Noise moves every operand off a point that eager's lay on, so `staying` says which remain there: one, `BOTH`, or else none.
     pub(crate) fn mask_at_the_points(&self, call: Arguments, staying: usize) -> Option<Tensor> {
         let (mut args, mut has_crossed) = (call.args.to_vec(), false);
         for (at, before) in self.0.iter().enumerate().filter_map(|(at, before)| Some((at, before.as_ref()?))) {
             let now = side(call, at).filter(|now| now.size() == before.size())?;
             let mut crossed = now.f_mul(before).ok()?.lt(0);
-            if at == staying && call.operator.name == "logical_xor" {
+            if staying == at || staying == BOTH {
                 crossed = crossed.logical_or(&before.eq(0).logical_and(&now.abs().gt(0)));
             }
             has_crossed |= crossed.any().int64_value(&[]) != 0;
