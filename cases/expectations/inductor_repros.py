@@ -49,6 +49,7 @@ REPROS: dict[str, tuple[Any, ...]] = {
     "unfolded_bools": (mask_windows, torch.ones(4, 4, dtype=torch.bool), torch.tensor(True)),
     "int8_absolute": (lambda x, y: x.maximum(y.abs_()), torch.ones(1).char(), torch.ones(()).char()),
     "added_bools": (lambda x: (x + x).min(-1).values, torch.ones(2, dtype=torch.bool)),
+    "flat_softshrink": (lambda x: F.softshrink(x) * math.inf, filled(0.2).requires_grad_()),
     "tensor_as_index": (lambda x, n: x[x.argmax()] + x[n[0] :].sum(), filled(1.0), torch.tensor([4])),
 }
 

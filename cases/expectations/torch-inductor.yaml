@@ -120,3 +120,7 @@ expectations:
     outcome: mismatch
     message: "output 0: * elements are off"
     reason: "It drops a cast to a half type and back, so the values are not rounded. Repro: dropped_cast."
+  - case: "found_by_fuzzing::gradient_that_arrives_infinite[call=F.softshrink(x),*]"
+    outcome: mismatch
+    message: "the gradient of `x`: * elements are off"
+    reason: "Where `softshrink` is flat, it multiplies the gradient by 0, which makes NaN of an infinite one. Repro: flat_softshrink."
