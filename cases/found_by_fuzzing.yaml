@@ -215,6 +215,34 @@ cases:
     inputs: {x: {values: [0.0, 0.0, 0.0, 2.0], grad: true}, y: {values: [3.0, -1.0, 0.0, 3.0]}}
     model: return x.xlogy(y)
 
+  - name: sum_of_a_normalized_constant
+    about: The mean's rounding is common to the row.
+    tags: [degenerate]
+    inputs: {x: {values: [0.3426842971858821], dtype: float64}}
+    model: return F.layer_norm(x.repeat(13), [13]).sum()
+
+  - name: slope_whose_sigmoid_underflows
+    tags: [degenerate]
+    inputs: {x: {shape: [64, 67], range: [-92, -88.2]}, bias: {shape: [67], range: [0, 0.1], grad: true}}
+    model: return F.silu(x + bias) * 100
+
+  - name: write_to_half_keys_after_attention
+    about: Eager saved widened copies for the query's gradient.
+    inputs:
+      query: {shape: [5, 8], dtype: bfloat16, grad: true}
+      keys: {shape: [1, 1, 7, 8], dtype: bfloat16}
+    model: |
+      y = F.scaled_dot_product_attention(query, keys, keys)
+      keys.mul_(2)
+      return y, keys.logsumexp(-1)
+
+  - name: attention_with_subnormal_probabilities
+    inputs:
+      query: {shape: [1, 1, 67, 2], range: [-103, -98]}
+      keys: {values: [[[[0.0, 0.0], [1.0, 0.0]]]]}
+      values: {values: [[[[0.0, 1.0], [50.0, 1.0]]]]}
+    model: return F.scaled_dot_product_attention(query, keys.repeat(1, 1, 17, 1), values.repeat(1, 1, 17, 1), scale=1.0)
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

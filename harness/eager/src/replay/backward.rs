@@ -61,6 +61,11 @@ impl Step<'_> {
                         noise.disturbed(&y.detach().zeros_like(), &Tensor::from(2.0 * noise.roundoffs(dtype).0));
                     *y = with_slope_added(y, x, &slope);
                 }
+                if let (Accuracy::Composite(_, Cancellation::OfUnderflow), Boxed::Tensor(x)) = (self.accuracy, &args[0])
+                {
+                    let lost = x.detach().abs() * dtype.smallest_normal().min(f32::MIN_POSITIVE.into());
+                    *y = with_slope_added(y, x, &noise.disturbed(&y.detach().zeros_like(), &lost));
+                }
                 if let (Some(terms), Boxed::Tensor(x)) = (self.cancelling_terms(y, args), &args[0]) {
                     let (u, h) = noise.roundoffs(dtype);
                     let of_the_mean = offset(call).unwrap_or(Tensor::from(0.0)) * u;

@@ -32,9 +32,9 @@ impl Step<'_> {
                 Boxed::Scalar(computed_in(dtype).epsilon().into())
             }
             (_, Boxed::Scalar(value)) if holds_value && dtype.is_inexact() => Boxed::Scalar(self.number(value, dtype)),
-            (Arg::Tensor(id), Boxed::Tensor(tensor)) if !holds_positions(param) => {
-                self.tensor(tensor, param, self.dtypes[id.0], dtype).map_or_else(|| values.get(arg), Boxed::Tensor)
-            }
+            (Arg::Tensor(id), Boxed::Tensor(tensor)) if !holds_positions(param) => self
+                .tensor(values, tensor, param, self.dtypes[id.0], dtype)
+                .map_or_else(|| values.get(arg), Boxed::Tensor),
             (_, unchanged) => unchanged,
         }
     }
@@ -61,7 +61,7 @@ impl Step<'_> {
     }
 
     /// `None` if it is passed as it is.
-    fn tensor(&self, tensor: Tensor, param: &Param, own: DType, result: DType) -> Option<Tensor> {
+    fn tensor(&self, values: &Values, tensor: Tensor, param: &Param, own: DType, result: DType) -> Option<Tensor> {
         let is_compared = result.is_float() && (own == result || (own.kind() <= result.kind() && !param.mutated));
         if let (Accuracy::Extreme, Some(noise), true) = (self.accuracy, self.noise, is_compared) {
             let tensor = if own == result { tensor } else { rounded(&tensor, result) };
@@ -84,7 +84,12 @@ impl Step<'_> {
                 // Eager's cast made a copy, though in float64 it may have nothing to do.
                 Some(rounded(&tensor, result).to_dtype(kind(widened(result)), false, true))
             }
-            _ if !is_converted => (self.accuracy.rounds() && own.is_half() && !param.aliased).then(|| apart(&tensor)),
+            _ if !is_converted => {
+                // One operand's gradient may need another operand that has none.
+                let is_tracked = |arg| values.get(arg).tensors().iter().any(|x| x.requires_grad());
+                let is_saved = self.accuracy.rounds() && own.is_half() && !param.aliased;
+                (is_saved && self.call.args.iter().any(is_tracked)).then(|| copied(&tensor))
+            }
             (accuracy, _) if names_dtype || !accuracy.rounds() => Some(rounded(&tensor, result)),
             // Promotion rounds on some devices and not on others.
             (Accuracy::Elementary(_), Some(noise)) if noise.is_odd() => Some(rounded(&tensor, result)),
@@ -115,5 +120,9 @@ pub(super) fn replacing(tensor: &Tensor, param: &Param, changed: Tensor) -> Tens
 
 /// Eager may compute on a widened copy of a half tensor, and save that for the gradient. A later write does not spoil it.
 pub(super) fn apart(tensor: &Tensor) -> Tensor {
-    if tensor.requires_grad() { tensor.to_dtype(tensor.kind(), false, true) } else { tensor.shallow_clone() }
+    if tensor.requires_grad() { copied(tensor) } else { tensor.shallow_clone() }
+}
+
+fn copied(tensor: &Tensor) -> Tensor {
+    tensor.to_dtype(tensor.kind(), false, true)
 }

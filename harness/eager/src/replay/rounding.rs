@@ -160,7 +160,13 @@ impl Step<'_> {
                             (Cancellation::OfCoordinates, Some(input), _) => {
                                 largest_finite(input) * (u * longest_side(input))
                             }
-                            (Cancellation::OfAttention, _, Some(attention)) => attention * (w / 4.0),
+                            (Cancellation::OfAttention, _, Some(attention)) => {
+                                // Each key's probability may underflow before its value multiplies it.
+                                let lost = noise.underflow(if dtype.is_half() { DType::Float32 } else { dtype });
+                                let values = args[2].tensors()[0];
+                                let keys = values.size()[values.dim() - 2] as f64;
+                                attention * (w / 4.0) + attention.sign() * largest_finite(values) * keys * lost
+                            }
                             (Cancellation::None, _, Some(growth)) => growth * size.sign() * noise.underflow(dtype),
                             _ => size.zeros_like(),
                         }
@@ -168,10 +174,17 @@ impl Step<'_> {
                 _ => unreachable!("only these classes round"),
             };
             // `x * scale - mean * scale` is as good as `(x - mean) * scale`, and is not 0 where all elements are equal.
+            let mut of_the_mean = None;
             if let (0, Some(input), Some(scale)) =
                 (at, &first, magnification(Arguments { operator: self.call.operator, args }))
             {
-                allowed += (input.detach() * scale).nan_to_num(0.0, 0.0, 0.0) * u;
+                let error = (input.detach() * scale).nan_to_num(0.0, 0.0, 0.0) * u;
+                // A rounded mean moves all elements the same way, which a later sum does not average out.
+                if noise.is_odd() {
+                    of_the_mean = Some(error * noise.disturbed(&Tensor::from(0.0), &Tensor::from(1.0)));
+                } else {
+                    allowed += error;
+                }
             }
             if let (0, Accuracy::Composite(terms, _), true) = (at, self.accuracy, self.is_root_of_squares(args)) {
                 let lost =
@@ -189,6 +202,7 @@ impl Step<'_> {
                 allowed += input.detach().sign() * noise.underflow(dtype);
             }
             let mut changed = noise.disturbed(y, &allowed);
+            of_the_mean.into_iter().for_each(|shift| changed += shift);
             changed = match self.accuracy {
                 Accuracy::Elementary(_) => changed,
                 // A long chain of random signs would seldom come out as it does on most devices.
