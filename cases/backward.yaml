@@ -59,7 +59,7 @@ cases:
       return whole, aten.native_layer_norm_backward(g, x, [67], mean, rstd, None, None, [True, False, False])[0]
 
   - name: group_norm
-    tags: [depth]
+    tags: [depth, partly-degenerate]
     matrix: {dtype: floats, fill: [random, scales, specials]}
     inputs:
       g: {shape: [9, 6, 21], dtype: $dtype, fill: $fill}
@@ -71,6 +71,7 @@ cases:
 
   - name: convolution_of_special_values
     about: Without padding or gaps, no infinity meets a zero.
+    tags: [partly-degenerate]
     matrix: {dtype: floats}
     inputs:
       g: {shape: [3, 6, 9, 19], dtype: $dtype, fill: specials}

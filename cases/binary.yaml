@@ -143,7 +143,7 @@ cases:
       return arithmetic, bits, x == n, x != n, x < n, x <= n, x > n, x >= n
 
   - name: mixed_dtypes
-    tags: [depth]
+    tags: [depth, partly-degenerate]
     matrix:
       op: [add, sub, mul, div, pow, remainder, floor_divide, atan2, maximum, minimum, lt, ge, ne]
       left, right: [[uint8, int8], [int32, int64], [int64, float16], [int16, bfloat16], [float16, bfloat16],
@@ -176,7 +176,7 @@ cases:
               x.isclose(y), torch.complex(x, y))
 
   - name: layouts_and_broadcasts
-    tags: [depth]
+    tags: [depth, partly-degenerate]
     matrix: {op: *all}
     inputs:
       a: {shape: [2, 3, 5, 7], layout: channels_last, fill: ties}

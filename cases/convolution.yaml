@@ -13,6 +13,7 @@ x-options: &options
   - ["aten.convolution(x, w, b, [1, 2], [1, 0], [1, 1], True, [0, 1], 2)", [1, 4, 7, 19], [4, 3, 3, 2]]
 cases:
   - name: plain
+    tags: [partly-degenerate]
     matrix:
       rank, image, kernel: [[1, [2, 4, 17], [6, 4, 3]], [2, [2, 4, 9, 11], [6, 4, 3, 2]], [3, [1, 4, 5, 6, 7], [6, 4, 2, 3, 2]]]
     inputs: {x: {shape: $image}}

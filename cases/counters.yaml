@@ -366,6 +366,7 @@ cases:
       counters: {fused_epilogues: 0, compiles: 1}
 
   - name: epilogue_into_a_mutated_input
+    tags: [partly-degenerate]
     matrix:
       update: ["c.add_(a @ b)", "a.copy_(a @ b[:, :20] + 1)", "c.mul_((a @ b).relu()); a.zero_()"]
     inputs: *operands

@@ -48,6 +48,7 @@ cases:
 
   - name: functions_over_their_range
     about: Metal and ONNX lack some of these, and ONNX Runtime's tanh underflows.
+    tags: [partly-degenerate]
     matrix:
       # The bits of 0, 1/16, 1, 16 and infinity.
       low, high: [[0, 0x3d800000], [0x3d800000, 0x3f800000], [0x3f800000, 0x41800000], [0x41800000, 0x7f800000]]

@@ -52,6 +52,7 @@ cases:
 
   - name: arithmetic_on_sizes
     <<: *rows
+    tags: [partly-degenerate]
     model: |
       n = x.shape[0]
       sizes = [n + 1, 2 * n - 3, n // 2, -n // 3, n % 4, n ** 2, 2 ** n, min(n, 4), max(n, 4), abs(n - 5), n << 1,

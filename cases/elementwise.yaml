@@ -27,6 +27,7 @@ cases:
               x.atanh(), x.deg2rad(), x.rad2deg())
 
   - name: rounding_and_signs
+    tags: [partly-degenerate]
     matrix: *floats
     inputs: *one
     model: |
@@ -45,6 +46,7 @@ cases:
     model: return x + y, x - y, x * y, x / y, torch.rsub(x, y), x.copysign(y), x.hypot(y), x.atan2(y), x.xlogy(y), x.logaddexp(y)
 
   - name: comparisons
+    tags: [partly-degenerate]
     matrix: *floats
     inputs: *each_pair
     model: |
@@ -89,6 +91,7 @@ cases:
               x.addcdiv(y, z, value=-2), x.lerp(y, 0.3), x.lerp(y, z))
 
   - name: integers_wrap
+    tags: [partly-degenerate]
     matrix: {dtype: ints, fill: [edges]}
     inputs: *each_pair
     model: |
@@ -110,10 +113,12 @@ cases:
     model: return x & y, x | y, x ^ y, ~x, x << y, x >> y, x << 3, x >> 3, x.bitwise_left_shift(y & 7)
 
   - name: booleans
+    tags: [partly-degenerate]
     inputs: {x: {shape: [2, 1], dtype: bool, values: [false, true]}, y: {dtype: bool, values: [false, true]}}
     model: return x + y, x * y, x & y, x | y, x ^ y, ~x, x < y, x.maximum(y), x.fmin(y), x.sign(), x.signbit(), x / y, x ** 2
 
   - name: complex_numbers
+    tags: [partly-degenerate]
     matrix: {dtype: [complex64, complex128]}
     inputs: {x: {shape: [67], dtype: $dtype}, y: {shape: [67], dtype: $dtype}}
     model: |
@@ -142,6 +147,7 @@ cases:
     model: return x * y, -x, torch.tensor([*(x + y).stride(), *(y + x).stride(), *x.clone().stride()])
 
   - name: empty_and_zero_dim
+    tags: [partly-degenerate]
     matrix: {shape: [[], [1], [0], [3, 0, 2]]}
     inputs: {x: {shape: $shape}, y: {shape: []}}
     model: return x + y, x.exp(), x > y, x.int() // 2, torch.where(x > 0, x, y), x.half()

@@ -87,6 +87,7 @@ cases:
     model: return torch.linalg.vector_norm(x * y, $order, 1)
 
   - name: shares_of_a_gradient_that_cancel
+    tags: [partly-degenerate]
     matrix:
       dtype: [float16, float32]
     inputs: {x: {shape: [67, 67], dtype: $dtype, grad: true}}

@@ -250,6 +250,7 @@ cases:
     model: return x.clamp(low, high), x.clamp(min=low), x.clamp_max(high), x.clamp(1, 1)
 
   - name: nan_in_a_maximum
+    tags: [degenerate]
     inputs:
       x: {values: [1, .nan, 3, .nan], grad: true}
       y: {values: [1, .nan, 3, .nan], grad: true}

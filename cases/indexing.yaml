@@ -42,6 +42,7 @@ x-strided: &strided
 cases:
   - name: subscript
     about: Reads a subscript, then assigns a number, a tensor and a sum to it.
+    tags: [partly-degenerate]
     matrix:
       index:
         - "-1"
@@ -94,6 +95,7 @@ cases:
       return x
 
   - name: gathers
+    tags: [partly-degenerate]
     matrix: {dtype: [bool, int16, float16, float32, complex64]}
     inputs: {x: {shape: [5, 7], dtype: $dtype, layout: transposed}, i: {shape: [3, 4], dtype: int64, range: [0, 5]}}
     model: |
@@ -119,12 +121,14 @@ cases:
               x.index_add(0, i[:, 0], y, alpha=2), x.index_put((i[:, 1],), y, accumulate=True))
 
   - name: zero_dim
+    tags: [partly-degenerate]
     inputs: {x: {shape: []}, i: {values: 0, dtype: int64}}
     model: |
       return (x.gather(0, i), x.index_select(0, i), x.take(i), x.scatter(0, i, 2), x.index_fill(0, i, 2), x[x > -9],
               x.nonzero(), x.argwhere(), x.masked_select(x < -9), x.index_add(0, i, x), x.nonzero(as_tuple=True))
 
   - name: sizes_that_depend_on_data
+    tags: [partly-degenerate]
     matrix:
       low, high: [[-1, 1], [-2, -1], [1, 2]]
     inputs: {x: {shape: [7, 9], range: [$low, $high]}}
@@ -134,6 +138,7 @@ cases:
               torch.where(x > 0), x.masked_select(x[0] > 0), x[x[:, 0] > 0] @ x.T, torch.ones(len(kept)), kept * kept.flip(0))
 
   - name: numbers_read_from_tensors
+    tags: [partly-degenerate]
     inputs: {x: {shape: [12]}, n: {values: [4], dtype: int32}}
     model: |
       count = n.item()

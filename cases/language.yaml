@@ -27,6 +27,7 @@ cases:
       return alias, y, j
 
   - name: reflected_operators
+    tags: [partly-degenerate]
     matrix: {dtype: [int32, float16, float32]}
     inputs: {x: {shape: [33], dtype: $dtype, range: [1, 6]}}
     model: |
@@ -54,6 +55,7 @@ cases:
               x.greater(y), x.negative(), x.absolute(), x.fix(), torch.special.log_softmax(x, 1))
 
   - name: attributes
+    tags: [partly-degenerate]
     inputs: {x: {shape: [2, 3, 4], dtype: float16}}
     model: |
       numbers = [x.ndim, x.dim(), x.ndimension(), x.shape[-1], x.size(1), len(x), len(x.shape), x.numel(),

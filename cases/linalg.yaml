@@ -2,6 +2,7 @@
 version: 1
 cases:
   - name: of_positive_definite_matrices
+    tags: [partly-degenerate]
     matrix: {dtype: [float32, float64], shape: [[1, 1], [17, 17], [2, 3, 5, 5], [0, 4, 4]]}
     inputs: {a: {shape: $shape, dtype: $dtype, fill: spd}}
     model: return torch.linalg.cholesky(a), torch.linalg.cholesky(a, upper=True), torch.linalg.inv(a), a.inverse()

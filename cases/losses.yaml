@@ -101,6 +101,7 @@ cases:
       return $loss
 
   - name: one_sample_and_all_ignored
+    tags: [partly-degenerate]
     inputs: {x: {shape: [5, 7]}, t: {shape: [5], dtype: int64, fill: 2}}
     model: |
       return (F.cross_entropy(x[0], t[0]), F.cross_entropy(x, t, ignore_index=2), F.nll_loss(x, t, ignore_index=2, reduction="sum"),

@@ -15,6 +15,7 @@ cases:
               c.addmv(b[0].T, u, beta=2, alpha=3), c.baddbmm(a, b, alpha=2), F.linear(a, b[0].T, c), F.linear(a, v))
 
   - name: ranks_and_broadcasting
+    tags: [partly-degenerate]
     matrix:
       left, right:
         - [[9], [9]]
@@ -101,6 +102,7 @@ cases:
     model: return $call
 
   - name: special_values_in_vectors
+    tags: [partly-degenerate]
     matrix: {dtype: floats}
     inputs: {x: {shape: [3, 29], dtype: $dtype, fill: edges}, v: {dtype: $dtype, values: [0.25, 1, .inf, .nan]}}
     model: |

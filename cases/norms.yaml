@@ -55,6 +55,7 @@ cases:
 
   - name: results_keep_channels_last
     about: If they did not, a write through `flatten` would reach them.
+    tags: [partly-degenerate]
     inputs: {x: {shape: [2, 4, 3, 3], layout: channels_last}}
     model: |
       a, b, c = F.group_norm(x, 2), F.batch_norm(x, None, None, training=True), x.softmax(1)
@@ -62,6 +63,7 @@ cases:
       return a, b, c
 
   - name: empty_batch
+    tags: [partly-degenerate]
     inputs: {x: {shape: [0, 4]}}
     model: return x.softmax(0), x.log_softmax(1), F.layer_norm(x, (4,)), F.rms_norm(x, (4,)), F.group_norm(x, 2)
 
@@ -136,7 +138,7 @@ cases:
     model: return $call
 
   - name: native_group_norm
-    tags: [depth]
+    tags: [depth, partly-degenerate]
     matrix: {dtype: floats, fill: [random, offset, specials]}
     inputs:
       x: {shape: [9, 6, 21], dtype: $dtype, fill: $fill, grad: true}

@@ -46,6 +46,7 @@ cases:
     model: return x + c, x[0] + c, x + c.cdouble()
 
   - name: with_python_numbers
+    tags: [partly-degenerate]
     matrix: {dtype: all}
     inputs: {x: {shape: [5], dtype: $dtype}, flag: {scalar: true}, i: {scalar: 3}, f: {scalar: 0.1}}
     model: |
@@ -53,6 +54,7 @@ cases:
       return literal, x + flag, x + i, x * f, x[0] * i, x[0] + f, x / i, x == i
 
   - name: of_other_operators
+    tags: [partly-degenerate]
     matrix:
       a, b: [[uint8, int8], [bool, int16], [int64, float16], [float16, bfloat16], [float32, float64]]
     inputs: {x: {shape: [9], dtype: $a}, y: {shape: [9], dtype: $b, range: [1, 5]}}
@@ -62,6 +64,7 @@ cases:
               torch.outer(x, y), x.clamp(0.5, 2), torch.addcmul(x, y, y), x.logical_and(y))
 
   - name: integers_become_floats
+    tags: [partly-degenerate]
     matrix: {dtype: [bool, uint8, int64]}
     inputs: {x: {shape: [9], dtype: $dtype}}
     model: return x.sin(), x.sqrt(), x.sigmoid(), x.reciprocal(), x.deg2rad(), x.logsumexp(0), x.angle(), x.square()

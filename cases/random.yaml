@@ -1,8 +1,49 @@
-# Random numbers. Each model tests what PyTorch promises of them, so that a bundle can judge it too.
-# A right device misses a bound of seven standard deviations with a chance of 3e-12.
+# Random numbers. The first models hand their draws to the verdict. The later ones also test their own draws, which
+# a bundle cannot do. A right device misses a bound of seven standard deviations with a chance of 3e-12.
 version: 1
 x-holds: &holds {outputs: [{values: [true, true, true, true, true], dtype: bool}]}
 cases:
+  - name: draws
+    tags: [smoke]
+    matrix:
+      call:
+        - torch.rand(x.shape)
+        - torch.rand_like(x)
+        - x.clone().uniform_(-1, 3)
+        - torch.randn(x.shape)
+        - torch.randn_like(x)
+        - x.clone().normal_(3, 2)
+        - torch.randint(3, 13, x.shape)
+        - torch.randint_like(x, 10)
+        - torch.randperm(x.numel())
+        - (x / 5).bernoulli()
+        - x.clone().bernoulli_(0.1)
+        - F.dropout(x, 0.5)
+        - F.dropout(x.clone(), 0.1, inplace=True)
+        - aten.native_dropout(x, 0.75, True)
+    inputs: {x: {shape: [32, 50], fill: positive}}
+    model: return $call
+
+  - name: fused_with_arithmetic
+    matrix:
+      call: ["r + F.dropout(x, 0.5)", x + torch.randn_like(x), "torch.where(torch.rand_like(x) < 0.3, x, r)", "F.dropout(x @ r.T, 0.1).softmax(-1)"]
+      dtype: [bfloat16, float32]
+    inputs: {x: {shape: [32, 50], fill: positive, dtype: $dtype}, r: {shape: [32, 50], dtype: $dtype}}
+    model: return $call
+
+  - name: beside_results_that_no_draw_reaches
+    inputs: {x: {shape: [32, 50]}}
+    model: return x.sin(), torch.cat([x.exp(), F.dropout(x, 0.5)])
+
+  - name: draws_that_depend_on_draws
+    inputs: {x: {shape: [32, 50], grad: true}}
+    constants: {w: {shape: [50, 50]}}
+    model: return F.dropout(F.linear(F.dropout(x, 0.2), w).relu(), 0.5), torch.rand_like(x).bernoulli()
+
+  - name: one_draw_for_all
+    inputs: {x: {shape: [64]}}
+    model: return x / torch.randn(1), x.index_fill(0, torch.randint(64, (1,)), 0)
+
   - name: uniform
     tags: [smoke]
     matrix:
@@ -77,6 +118,7 @@ cases:
 
   - name: dropout_gives_its_mask_and_gradient
     about: Kept and dropped elements together are all, whichever they are.
+    tags: [partly-degenerate]
     inputs: {x: {shape: [300], grad: true}}
     model: |
       y, kept = aten.native_dropout(x, 0.5, True)

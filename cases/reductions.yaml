@@ -21,6 +21,7 @@ cases:
     model: return x.sum(), x.sum(1), x.sum((0, -1), keepdim=True), x.cumsum(1), x.any(0), x.all(1), x.count_nonzero((1, 2))
 
   - name: products
+    tags: [partly-degenerate]
     matrix: {dtype: [bool, uint8, int8, int32, int64, float16, bfloat16, float32, float64]}
     inputs: {x: {shape: [3, 4], dtype: $dtype}}
     model: return x.prod(), x.prod(0, keepdim=True), x.cumprod(-1)
@@ -33,6 +34,7 @@ cases:
               x.cumsum(1, dtype=torch.int16), x[:, :3].prod(1, dtype=torch.float64), x.sum(0, dtype=torch.bool))
 
   - name: extremes
+    tags: [partly-degenerate]
     matrix:
       dtype: [uint8, int8, int64, float16, bfloat16, float32, float64]
       fill: [edges, distinct]
@@ -42,6 +44,7 @@ cases:
               x.aminmax(), x.argmax(), x.argmin(1), x.argmax(keepdim=True))
 
   - name: extremes_of_booleans
+    tags: [partly-degenerate]
     inputs: {x: {shape: [9, 2], dtype: bool}}
     model: return x.max(), x.amin(1), x.max(1), x.any(), x.all(), x.any(()), x.all((0, 1), keepdim=True)
 
@@ -75,6 +78,7 @@ cases:
     model: return x.logsumexp(1), x.logsumexp((0, 1), keepdim=True), x.nansum()
 
   - name: layouts
+    tags: [partly-degenerate]
     matrix: {layout: [channels_last, transposed, strided, expanded]}
     inputs: {x: {shape: [3, 4, 5, 17], layout: $layout}}
     model: return x.sum(), x.sum(1), x.amax((0, 3)), x.argmax(), x.argmin(0), x.var(2), x.cumsum(0)
@@ -85,12 +89,14 @@ cases:
     model: return x.sum(), x.mean(0), x.sum(-1), x.max(), x.argmin(0), x.var(), (x > 0).sum()
 
   - name: empty
+    tags: [partly-degenerate]
     inputs: {x: {shape: [0, 3]}}
     model: |
       return (x.sum(), x.sum(0), x.sum(1), x.prod(0), x.mean(0), x.var(0), x.any(0), x.all(), x.amax(1), x.argmax(1),
               x.logsumexp(0), x.cumsum(0), x.norm(), x.count_nonzero())
 
   - name: one_element
+    tags: [partly-degenerate]
     matrix: {shape: [[], [1]]}
     inputs: {x: {shape: $shape}}
     model: |
@@ -144,7 +150,7 @@ cases:
       exclude: [{call: x.min(), dtype: uint8, fill: bits}]
 
   - name: extremes_among_infinities_and_largest_values
-    tags: [depth]
+    tags: [depth, degenerate]
     matrix: {call: *extremes, dtype: floats}
     inputs: {x: {shape: [19, 67], dtype: $dtype, fill: edges}}
     model: |
@@ -180,7 +186,7 @@ cases:
     model: return $call
 
   - name: truth_values
-    tags: [depth]
+    tags: [depth, partly-degenerate]
     about: Most elements are zero, or in the second pair are not.
     matrix: {dtype: all, fill: [ties, edges]}
     inputs: {x: {shape: [347, 3], dtype: $dtype, fill: $fill}, keep: {shape: [347, 3], dtype: bool}}

@@ -39,6 +39,7 @@ cases:
     model: return $call
 
   - name: ranks_among_edges
+    tags: [partly-degenerate]
     matrix: {dtype: floats}
     inputs: {x: {shape: [19, 67], dtype: $dtype, fill: edges}}
     model: |
@@ -52,12 +53,13 @@ cases:
       return x.sort().indices.sort().values, x.topk(9).indices.sort().values.diff() > 0, unsorted.values.sort().values
 
   - name: whole_tensors
-    tags: [depth]
+    tags: [depth, partly-degenerate]
     matrix: {dtype: [int32, float16, float32], shape: [[], [1], [2], [19, 67]]}
     inputs: {x: {shape: $shape, dtype: $dtype, fill: offset}}
     model: return x.median(), x.msort(), x.sort(stable=True), x.topk(1).values, x.kthvalue(1).values, x.cummax(0)
 
   - name: booleans_and_nothing
+    tags: [partly-degenerate]
     inputs: {x: {shape: [19, 67], dtype: bool}, none: {shape: [0, 3]}}
     model: return x.sort(stable=True), none.sort(0), none.topk(2), none.argsort(), x.float().topk(0)
 

@@ -58,7 +58,7 @@ cases:
       exclude: [{dtype: bool, fill: scales}, {op: [sin, cos, tan], dtype: [int32, int64], fill: scales}]
 
   - name: tests_of_integers
-    tags: [depth]
+    tags: [depth, partly-degenerate]
     matrix: {dtype: [bool, uint8, int8, int16, int32, int64], fill: [edges, scales]}
     inputs: {x: {shape: [3, 347], dtype: $dtype, fill: $fill}}
     model: return x.isnan(), x.isinf(), x.isfinite(), x.isposinf(), x.isneginf(), x.isreal(), x.signbit(), x.logical_not()
@@ -94,7 +94,7 @@ cases:
     model: return x.$op()
 
   - name: layouts
-    tags: [depth]
+    tags: [depth, partly-degenerate]
     matrix: {op: *all}
     inputs:
       a: {shape: [2, 3, 5, 7], layout: channels_last}

@@ -25,6 +25,7 @@ cases:
               x.movedim((0, 1), (3, 0)), x.permute(1, 2, 3, 0).permute(0, 2, 1, 3).reshape(-1, 4))
 
   - name: parts
+    tags: [partly-degenerate]
     matrix: *layouts
     inputs: *block
     model: |
@@ -33,6 +34,7 @@ cases:
               x[0].expand_as(x), x[0, 0, 0].broadcast_to((2, 6)), torch.broadcast_tensors(x[0, :, :1], x[0, 0]))
 
   - name: splits
+    tags: [partly-degenerate]
     matrix: *layouts
     inputs: *block
     model: |
@@ -122,6 +124,7 @@ cases:
     model: return x.cfloat().real
 
   - name: traces
+    tags: [partly-degenerate]
     matrix: {dtype: [float16, bfloat16, float32, float64, complex64], fill: [positive, specials]}
     inputs: {x: {shape: [301, 301], dtype: $dtype, fill: $fill}}
     model: |
@@ -135,6 +138,7 @@ cases:
     model: return x.diff(), x.diff(1, 0, x[:2], x[5:6]), x[:3].trace(), x.diag(2)
 
   - name: higher_differences
+    tags: [partly-degenerate]
     inputs: {x: {shape: [19, 67], dtype: int32}}
     model: return x.diff(3), x[:2].diff(5, 0), (x > 0).diff(2)
 

@@ -2,6 +2,7 @@
 version: 1
 cases:
   - name: through_a_view
+    tags: [partly-degenerate]
     matrix:
       view:
         - x[1]
@@ -25,6 +26,7 @@ cases:
 
   - name: view_or_copy
     about: Whether the write reaches `x` depends on its strides.
+    tags: [partly-degenerate]
     matrix: {layout: [contiguous, channels_last, transposed, strided]}
     inputs: {x: {shape: [2, 3, 4, 5], dtype: int32, layout: $layout}}
     model: |
@@ -102,6 +104,7 @@ cases:
       return torch.exp(x[1], out=x[2]), values, indices
 
   - name: out_argument_is_resized
+    tags: [partly-degenerate]
     inputs: {x: {shape: [4, 4]}}
     model: |
       result = torch.empty(0)

@@ -73,10 +73,30 @@ def recompiles() -> None:
     print(f"recompiles\n  graphs for two sizes: {torch._dynamo.utils.counters['stats']['unique_graphs'] - before}")
 
 
+def aliased_input() -> None:
+    x = torch.ones(4)
+    torch.compile(lambda x: x * 1.0)(x).zero_()
+    print(f"aliased_input\n  x after a write to x * 1.0: {x.tolist()}, and in eager {[1.0] * 4}")
+
+
+def changing_float() -> None:
+    def function(x: torch.Tensor, s: float) -> torch.Tensor:
+        return F.rms_norm(x * s, (4,), eps=s + 1e-3)
+
+    compiled, x = torch.compile(function), torch.ones(4, 4)
+    print("changing_float")
+    for s in (0.5, 1.0, 2.0, 4.0):
+        print(f"  at {s}: eager {function(x, s)[0, 0]:.4f}, Inductor {compiled(x, s)[0, 0]:.4f}")
+
+
+# These take more than one call.
+SCRIPTS = {script.__name__: script for script in (recompiles, aliased_input, changing_float)}
+
+
 def main() -> None:
-    for name in sys.argv[1:] or [*REPROS, "recompiles"]:
-        if name == "recompiles":
-            recompiles()
+    for name in sys.argv[1:] or [*REPROS, *SCRIPTS]:
+        if name in SCRIPTS:
+            SCRIPTS[name]()
             continue
         function, *arguments = REPROS[name]
         compiled = torch.compile(function, fullgraph=True)

@@ -1,5 +1,5 @@
-# Where Inductor in PyTorch 2.15.0 differs from eager on an x86-64 CPU with AVX-512, in basics.yaml, passes.yaml,
-# found_by_fuzzing.yaml and the cases that `ci/inductor-sample` runs. Other stock cases may fail for the same causes.
+# Where Inductor in PyTorch 2.15.0 differs from eager on an x86-64 CPU with AVX-512, in basics.yaml, behaviour.yaml,
+# passes.yaml, found_by_fuzzing.yaml and the cases that `ci/inductor-sample` runs. Other stock cases may fail for the same causes.
 # `python inductor_repros.py NAME` shows each with PyTorch alone.
 version: 1
 device: torch:inductor
@@ -124,3 +124,11 @@ expectations:
     outcome: mismatch
     message: "the gradient of `x`: * elements are off"
     reason: "Where `softshrink` is flat, it multiplies the gradient by 0, which makes NaN of an infinite one. Repro: flat_softshrink."
+  - case: behaviour::times_one
+    outcome: mismatch
+    message: "output 0 shares memory with the input `x`"
+    reason: "It returns the input itself, so a write to the result changes the caller's tensor. Repro: aliased_input."
+  - case: behaviour::float_that_changes
+    outcome: mismatch
+    message: "at step 3: output 0: * elements are off"
+    reason: "From the third value of a Python float on, it keeps the second as `eps`. Repro: changing_float."

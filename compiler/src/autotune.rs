@@ -45,7 +45,7 @@ fn isolated(schedule: &Schedule, unit: &Unit) -> Graph {
     reads.leaves.extend(unit.epilogue.iter().flat_map(|epilogue| epilogue.reads.clone()));
     // Names would keep equal matmuls from sharing a cached choice.
     let symbols = whole.symbols.iter().map(|&(symbol, _)| (symbol, String::new())).collect();
-    let outputs = unit.writes().into_iter().map(|node| Output { node, dtype: whole[node].dtype }).collect();
+    let outputs = unit.writes().into_iter().map(|node| Output::internal(whole, node)).collect();
     let mut graph = Graph { symbols, outputs, ..Graph::default() };
     for (id, node) in whole.ids().zip(&whole.nodes) {
         let mut own = node.clone();

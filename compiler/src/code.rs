@@ -46,7 +46,7 @@ impl Code {
                 return Ok(Code {
                     target,
                     codegen: None,
-                    notes: host_note(exported.has_host_scalars()),
+                    notes: [host_note(exported.has_host_scalars()), forced_note(options, true)].concat(),
                     form: Form::Graph(npu, exported),
                 });
             }
@@ -63,6 +63,8 @@ impl Code {
         if let Some(cache) = tuning.filter(|_| options.autotune && options.matmul.is_none()) {
             notes.extend(autotune::tune(&mut schedule, &*device, cache)?);
         }
+        let has_matmul = graph.nodes.iter().any(|node| node.op.is_matmul());
+        notes.extend(forced_note(options, !has_matmul || options.matmul.is_some_and(|own| schedule.departs_from(own))));
         let mut plan = plan(&schedule, &capabilities)?;
         let source = device.source(&plan);
         observe("plan", &plan);
@@ -135,4 +137,9 @@ impl Stored {
 
 fn host_note(is_needed: bool) -> Vec<String> {
     is_needed.then(|| "the host computed the model's float64 scalars".to_owned()).into_iter().collect()
+}
+
+fn forced_note(options: &CompileOptions, is_needed: bool) -> Vec<String> {
+    let forced = options.matmul.filter(|_| is_needed);
+    forced.map(|kernel| format!("the forced kernel `{}` did not run", kernel.name())).into_iter().collect()
 }

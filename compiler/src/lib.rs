@@ -12,6 +12,7 @@ mod package;
 mod passes;
 mod schedule;
 mod size;
+mod specialising;
 mod target;
 mod trace;
 
@@ -22,9 +23,11 @@ use std::sync::Arc;
 use code::Code;
 pub use counters::COUNTERS;
 use counters::Counters;
+use lowering::Known;
 use model::Executables;
 pub use model::{Compiled, ConstantInfo, Description, InputInfo, Origin, OutputInfo, SharedTensor};
 pub use package::{ABI_VERSION, package};
+pub use specialising::Specialising;
 use target::Constants;
 pub use target::{About, Cache, Npu, Target, use_cuda_toolkit, use_onnx_runtime};
 pub use tensorcert_program::ConstantSet;
@@ -33,7 +36,11 @@ pub use trace::{Operand, Produced, Trace, TracedCall, Wishes};
 
 /// Compiles for this process. [`package`] compiles for others.
 pub fn compile(program: &Program, target: Target, cache: &Cache) -> Result<Compiled, Fault> {
-    let mut generated = generate(program, target, &mut |_, _| {}, Some(cache))?;
+    compile_for(program, &[], target, cache)
+}
+
+fn compile_for(program: &Program, known: Known, target: Target, cache: &Cache) -> Result<Compiled, Fault> {
+    let mut generated = generate_for(program, known, target, &mut |_, _| {}, Some(cache))?;
     if program.options.fold == Fold::Compile {
         generated.fold_for_good(cache)?;
     }
@@ -75,7 +82,7 @@ pub fn stages() -> Vec<&'static str> {
 
 /// The names of the operators that a model calls: ATen's, and declared ones as `namespace::name`.
 pub fn called_operators(program: &Program) -> Result<BTreeSet<&'static str>, Fault> {
-    lowering::lower(program).map(|(_, called)| called)
+    lowering::called_operators(program)
 }
 
 /// A model's calls, with the rank and dtype of each result. It fails for an operator that the compiler has not learnt.
@@ -101,8 +108,18 @@ impl Generated {
     }
 }
 
-/// The whole pipeline. It tunes only if it is given a cache to do so with.
 fn generate(program: &Program, target: Target, observe: Observer, tuning: Option<&Cache>) -> Result<Generated, Fault> {
+    generate_for(program, &[], target, observe, tuning)
+}
+
+/// The whole pipeline. It tunes only if it is given a cache to do so with.
+fn generate_for(
+    program: &Program,
+    known: Known,
+    target: Target,
+    observe: Observer,
+    tuning: Option<&Cache>,
+) -> Result<Generated, Fault> {
     let (options, mut counters) = (&program.options, Counters::default());
     counters.add("compiles", 1);
     let mut settle = |stage, graph| {
@@ -110,7 +127,7 @@ fn generate(program: &Program, target: Target, observe: Observer, tuning: Option
         observe(stage, &fmt::from_fn(|f| passes::without_bodies(&graph).fmt(f)));
         graph.verify(stage).map(|()| graph)
     };
-    let mut graph = settle("functional", lowering::lower(program)?.0)?;
+    let mut graph = settle("functional", lowering::lower(program, known)?)?;
     for pass in passes::PASSES {
         graph = settle(pass.name, if (pass.is_enabled)(options) { (pass.run)(&graph, &mut counters)? } else { graph })?;
     }

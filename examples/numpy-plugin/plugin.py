@@ -66,6 +66,7 @@ DESCRIPTION = {
         "ops": list(OPS),
         "decompose": ["aten.linear", "aten.rms_norm", "aten.silu", "aten.softmax"],
         "dtypes": ["float32"],
+        "memory": {"shown": True},
     },
 }
 
@@ -85,23 +86,31 @@ def decode(arg: Any, values: dict[int, Any], buffers: list[bytearray]) -> Any:
     return arg
 
 
+def encode(array: Any, buffers: list[Any]) -> Message:
+    dense = np.array(array, order="C")
+    buffers.append(dense.tobytes())
+    strides = [stride // 4 for stride in dense.strides]
+    return {"buffer": len(buffers) - 1, "dtype": "float32", "offset": 0, "sizes": dense.shape, "strides": strides}
+
+
 def run(model: Message, request: Message) -> Message:
     buffers = request["buffers"]
-    constants = [decode(constant, {}, model["buffers"]).copy() for constant in model["constants"]]
+    weights = {constant["name"]: decode(constant, {}, model["buffers"]) for constant in model["constants"]}
+    # A model may write to its constants, but not for the next run.
+    constants = [weight.copy() for weight in weights.values()]
     values = dict(enumerate(decode(request["inputs"], {}, buffers) + constants))
     for call in model["calls"]:
         result = OPS[call["op"]](**{name: decode(arg, values, []) for name, arg in call["args"]})
         for declared in call["results"]:
             values[declared["value"]] = np.asarray(result, "<f4") if "dtype" in declared else result
-    outputs = []
-    for value in model["outputs"]:
-        dense = np.array(values[value], order="C")
-        strides = [stride // 4 for stride in dense.strides]
-        outputs.append(
-            {"buffer": len(buffers), "dtype": "float32", "offset": 0, "sizes": dense.shape, "strides": strides}
-        )
-        buffers.append(dense.tobytes())
-    return {"outputs": outputs, "buffers": buffers}
+    earlier, model["results"] = model["results"], [values[value].copy() for value in model["outputs"]]
+    return {
+        "outputs": [encode(result, buffers) for result in model["results"]],
+        # The run must have left these two as they were.
+        "earlier_outputs": [encode(result, buffers) for result in earlier],
+        "constants": [{"name": name, "tensor": encode(weight, buffers)} for name, weight in weights.items()],
+        "buffers": buffers,
+    }
 
 
 def error(kind: str, message: object) -> Message:
@@ -115,7 +124,7 @@ def answer(request: Message, model: Message) -> Message:
         case "compile":
             if unknown := [call["op"] for call in request["calls"] if call["op"] not in OPS]:
                 return error("unsupported", f"there is no {unknown[0]}")
-            model.update(request)
+            model.update(request, results=[])
         case "run":
             try:
                 return run(model, request)

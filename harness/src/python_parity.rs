@@ -111,6 +111,7 @@ fn evaluate(worker: &mut Worker, program: &Program, inputs: &RunInputs) -> Resul
         memory_limit: usize::MAX,
         key: None,
         variation: Variation::Plain,
+        seed: SEED,
     };
     let mut budget = Budget { remaining: Duration::from_secs(300), interrupted: &AtomicBool::new(false) };
     match worker.ask::<Result<Reply, Fault>>(&request, &mut budget).expect("the reference answers")? {

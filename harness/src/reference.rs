@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
-use tensorcert_program::{Fault, HostTensor, Program, Relaxations, RunInputs, Variation};
+use tensorcert_program::{Draws, Fault, Footprint, HostTensor, Program, Relaxations, RunInputs, Variation};
 
 pub use crate::timing::timed;
 
@@ -25,6 +25,8 @@ pub enum Request {
         inputs: RunInputs,
         memory_limit: usize,
         variation: Variation,
+        /// Of the model's random numbers.
+        seed: u64,
         /// With one, the evaluation is kept until that of another case.
         key: Option<Key>,
     },
@@ -32,6 +34,16 @@ pub enum Request {
     Replay(Option<(u64, bool)>, Relaxations),
     /// Later replays follow these choices, unless they are refused as invalid.
     SelectBy(Vec<HostTensor>),
+    /// Tests the draws among the choices of several runs. Later replays follow the last run's.
+    RequireRandom(Vec<Vec<HostTensor>>),
+    /// Evaluates the last model again, with other random numbers. With a seed, it gives a noisy replay of that.
+    Redraw(Draws, Option<(u64, Relaxations)>),
+    /// Looks for a valid call of the operator that eager refuses in this run. The reply is `Done` if there is none.
+    Control {
+        program: Box<Program>,
+        inputs: RunInputs,
+        memory_limit: usize,
+    },
     /// Makes a kept evaluation the last one, and gives it. The reply is `Done` if there is none.
     Recall(Key),
     /// Times the last evaluation on every core.
@@ -43,6 +55,7 @@ pub enum Reply {
     Version(String),
     Evaluated(Evaluation),
     Replayed(Vec<HostTensor>),
+    Control(Control),
     Done,
     Timed(Vec<f64>),
 }
@@ -58,6 +71,28 @@ pub struct Evaluation {
     pub freedom: Freedom,
     /// For the reports.
     pub notes: Vec<String>,
+    /// A bundle of version 1 has none.
+    pub footprint: Option<Footprint>,
+    /// Of a model that draws. A bundle of version 1 has none.
+    pub chance: Option<Chance>,
+}
+
+/// What a model's random numbers reach.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Chance {
+    /// For each output and mutated input, whether one reaches it.
+    pub is_drawn: Vec<bool>,
+    /// The positions of the draws among the masks.
+    pub draws: Vec<usize>,
+    /// Whether it leaves ties open too, so that right devices need not agree on any distribution.
+    pub has_ties: bool,
+}
+
+/// A valid model that calls the operator which eager refuses in a case. Its inputs are `x0`, `x1` and so on.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Control {
+    pub model: String,
+    pub inputs: Vec<HostTensor>,
 }
 
 /// What a right device's choices may differ in, besides rounding.

@@ -100,6 +100,9 @@ pub struct CaseResult {
     /// What qualifies the outcome, such as a tolerance of the case's own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// Of a pass that many a wrong device would get too. A note says why.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub proves_little: bool,
     pub seconds: f64,
     /// What its model calls, each as `operator:dtype`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -230,6 +233,8 @@ pub struct Tally {
     pub failed: usize,
     pub not_run: usize,
     pub skipped: usize,
+    /// Among those that passed.
+    pub prove_little: usize,
 }
 
 impl Results {
@@ -242,6 +247,7 @@ impl Results {
                 Outcome::NotRun => &mut tally.not_run,
                 _ => &mut tally.failed,
             } += 1;
+            tally.prove_little += usize::from(case.proves_little && case.outcome == Outcome::Pass);
         }
         tally
     }
@@ -290,7 +296,14 @@ impl Results {
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} passed, {} failed, {} skipped", self.passed, self.failed, self.skipped)?;
-        if self.not_run > 0 { write!(f, ", {} not run", self.not_run) } else { Ok(()) }
+        if self.not_run > 0 {
+            write!(f, ", {} not run", self.not_run)?;
+        }
+        match self.prove_little {
+            0 => Ok(()),
+            1 => write!(f, "; 1 of the passes proves little"),
+            count => write!(f, "; {count} of the passes prove little"),
+        }
     }
 }
 

@@ -6,6 +6,11 @@ use crate::{Fault, Kind, Scalar};
 pub fn evaluate_number_call(name: &str, operands: &[Scalar]) -> Result<Scalar, Fault> {
     match *operands {
         [operand] => unary(name, operand),
+        // The winner keeps its own type, which decides promotion.
+        [left, right] if matches!(name, "min" | "max") => {
+            let wins = evaluate_number_call(if name == "min" { "lt" } else { "gt" }, &[right, left])?;
+            Ok(if wins.is_nonzero() { right } else { left })
+        }
         [left, right] => match (left.integer(), right.integer()) {
             (Some(a), Some(b)) => integer_binary(name, a, b, left.kind().max(right.kind())),
             _ if left.kind().max(right.kind()) == Kind::Complex => complex_binary(name, left, right),
@@ -112,8 +117,6 @@ pub(crate) fn wide_integer_binary(name: &str, a: i128, b: i128) -> Result<i128, 
         "and" => Some(a & b),
         "or" => Some(a | b),
         "xor" => Some(a ^ b),
-        "min" => Some(a.min(b)),
-        "max" => Some(a.max(b)),
         _ => return Err(undefined(name, "these integers")),
     };
     value.ok_or_else(too_large)
@@ -142,9 +145,6 @@ fn float_binary(name: &str, a: f64, b: f64) -> Result<Scalar, Fault> {
         "floordiv" => ((a - remainder) / b).round().copysign(a / b),
         "mod" => remainder,
         "pow" => a.powf(b),
-        "min" if b < a => b,
-        "max" if b > a => b,
-        "min" | "max" => a,
         _ => return Err(undefined(name, "floats")),
     }))
 }

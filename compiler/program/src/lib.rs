@@ -4,6 +4,7 @@
 mod arithmetic;
 mod call;
 mod dtype;
+mod footprint;
 mod gradients;
 mod interpret;
 mod layout;
@@ -22,6 +23,7 @@ mod vendor;
 pub use arithmetic::evaluate_number_call;
 pub use call::{Arg, Fault, FaultKind, Machine, MemoryFormat, NumberId, TensorId};
 pub use dtype::{DType, Kind};
+pub use footprint::{Footprint, Place};
 pub use gradients::{COTANGENT_PATTERN, Gradients, cotangent_start};
 pub use layout::Layout;
 #[doc(hidden)]
@@ -35,5 +37,5 @@ pub use scalar::Scalar;
 pub use spellings::decomposable;
 pub use suggestion::did_you_mean;
 pub use tensor::{Buffer, HostTensor, TensorRef};
-pub use variation::Variation;
+pub use variation::{Draws, Variation};
 pub use vendor::{Declaration, DeclarationPart, DeclaredBody, VendorOps};

@@ -70,6 +70,22 @@ pub struct Program {
 }
 
 impl Program {
+    /// For a backend that keeps a program. Its constants are the active set, of which `inactive` starts as a copy.
+    pub fn update_constants(
+        &mut self,
+        inactive: &mut Option<Vec<(String, HostTensor)>>,
+        set: ConstantSet,
+        values: Vec<(String, HostTensor)>,
+    ) {
+        let own = match set {
+            ConstantSet::Active => &mut self.constants,
+            ConstantSet::Inactive => inactive.get_or_insert_with(|| self.constants.clone()),
+        };
+        for (name, value) in values {
+            own.iter_mut().filter(|(own, _)| *own == name).for_each(|(_, old)| *old = value.clone());
+        }
+    }
+
     /// Runs the model as ATen calls on `machine`, given its values for the inputs and then the constants.
     pub fn interpret(&self, machine: &mut dyn Machine, arguments: Vec<Arg>) -> Result<Vec<TensorId>, Fault> {
         let inputs = self.inputs.iter().map(|(name, _)| name.as_str());

@@ -121,6 +121,37 @@ impl TensorRef {
         }
     }
 
+    /// Whether a byte of its buffer belongs to an element of both.
+    pub fn overlaps(&self, other: &TensorRef) -> bool {
+        let span = |tensor: &TensorRef| tensor.offset * tensor.dtype.bytes()..tensor.required_bytes().unwrap_or(0);
+        let (own, others) = (span(self), span(other));
+        if self.buffer != other.buffer || own.start.max(others.start) >= own.end.min(others.end) {
+            return false;
+        }
+        if own.start == others.start {
+            return true;
+        }
+        let mut is_taken = vec![false; own.end];
+        self.without_repeats().for_each_run(|run| is_taken[run].fill(true));
+        let mut is_shared = false;
+        other.without_repeats().for_each_run(|run| {
+            is_shared |= is_taken[run.start.min(own.end)..run.end.min(own.end)].contains(&true);
+        });
+        is_shared
+    }
+
+    /// Without the dims of stride 0, which show the same elements again.
+    fn without_repeats(&self) -> TensorRef {
+        let sizes = self.sizes.iter().zip(&self.strides).map(|(&size, &stride)| if stride == 0 { 1 } else { size });
+        TensorRef { sizes: sizes.collect(), ..self.clone() }
+    }
+
+    /// Whether these strides place every element as its own do. That of a dim of size 1 places none.
+    pub fn has_strides(&self, strides: &[usize]) -> bool {
+        let places_alike = |dim: usize| self.sizes[dim] == 1 || self.strides[dim] == strides[dim];
+        strides.len() == self.sizes.len() && (self.sizes.contains(&0) || (0..strides.len()).all(places_alike))
+    }
+
     /// Copies the elements out of a buffer that they fit in.
     pub fn gather(&self, buffer: &[u8]) -> HostTensor {
         let mut data = Vec::new();

@@ -23,3 +23,15 @@ impl Variation {
     pub const HARMFUL: &str = "it changes a result";
     pub const HARMLESS: &str = "it changes nothing";
 }
+
+/// Which random numbers the reference gives a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Draws {
+    Seeded(u64),
+    /// The least value that each call can draw, everywhere. Dropout then keeps nothing.
+    Lowest,
+    Middle,
+    Highest,
+    /// For each element one of those three, which this seed picks.
+    Mixed(u64),
+}

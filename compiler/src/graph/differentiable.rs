@@ -16,8 +16,13 @@ impl<'g> Value<'g> {
         self.builder.add(Primitive::Gradient, &[self, loss], self.dtype(), self.shape())
     }
 
+    /// Whether a gradient could flow through it.
+    pub(crate) fn is_differentiable(self) -> bool {
+        self.builder.is_differentiable.get() && self.dtype().is_inexact()
+    }
+
     fn redirected(self, surrogate: impl FnOnce() -> Option<Value<'g>>) -> Value<'g> {
-        if !self.builder.is_differentiable.get() || !self.dtype().is_inexact() {
+        if !self.is_differentiable() {
             return self;
         }
         let inputs: Vec<_> =

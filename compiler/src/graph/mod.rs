@@ -60,6 +60,23 @@ pub(crate) struct Output {
     pub node: NodeId,
     /// Complex even after the node has become pairs of reals.
     pub dtype: DType,
+    /// Outputs with different owners must not share memory, even if they are one node.
+    pub owner: Owner,
+}
+
+/// Whose memory a tensor lies in, in eager.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Owner {
+    Input(usize),
+    /// One of the model's own storages, by any number.
+    Model(usize),
+}
+
+impl Output {
+    /// For a graph whose outputs only the compiler sees.
+    pub(crate) fn internal(graph: &Graph, node: NodeId) -> Output {
+        Output { node, dtype: graph[node].dtype, owner: Owner::Model(0) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,8 +4,8 @@ use tensorcert_program::{Arg, DType, Fault, Kind, MemoryFormat, Operator, Scalar
 
 use super::memory::Memory;
 use super::promotion::{self, Class};
-use super::{Number, Tensor, strides};
-use crate::graph::{Builder, Value};
+use super::{Number, Sharing, Tensor, strides};
+use crate::graph::{Builder, Value, View};
 use crate::size::Size;
 
 pub(crate) struct Call<'a, 'g> {
@@ -156,6 +156,19 @@ impl<'a, 'g> Call<'a, 'g> {
 
     pub(crate) fn fresh(&self, value: Value<'g>) -> Tensor {
         self.memory.fresh(value, None)
+    }
+
+    /// `x` in another shape, as a view where eager gives one.
+    pub(crate) fn reshaped(&self, x: &Tensor, shape: Vec<Size>) -> Tensor {
+        let view = strides::reshaped(x, &shape).map(|strides| x.viewed(View::Reshape, shape.clone(), strides));
+        let strides = strides::contiguous(&shape);
+        self.memory.view_or_copy(x, Sharing::Shape(shape.clone()), view, (shape, strides))
+    }
+
+    /// `x` itself where it has these strides, and else a copy that has them.
+    pub(crate) fn with_strides(&self, x: &Tensor, strides: Vec<Size>) -> Tensor {
+        let view = strides::agree(&x.shape, &x.strides, &strides).then(|| x.clone());
+        self.memory.view_or_copy(x, Sharing::Strides(strides.clone()), view, (x.shape.clone(), strides))
     }
 
     pub(crate) fn storage_of(&self, tensor: &Tensor) -> Result<Tensor, Fault> {

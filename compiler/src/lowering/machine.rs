@@ -6,7 +6,7 @@ use tensorcert_program::{Arg, DType, Fault, Machine, Operator, TensorId};
 
 use super::memory::Memory;
 use super::vendor_call::VendorCall;
-use super::{Call, Lens, Output, Tensor, assertions, gradients, numbers, require};
+use super::{Call, Lens, Number, Output, Tensor, Winners, assertions, gradients, numbers, require};
 use crate::graph::{Builder, Condition, Value};
 use crate::ops;
 
@@ -19,6 +19,9 @@ pub(super) struct Lowering<'g> {
     records_gradients: bool,
     /// The declared operators whose bodies are being lowered, outermost first.
     entered: Vec<VendorCall<'g>>,
+    winners: Winners,
+    /// Whether `winners` has decided anything.
+    pub has_open_winner: bool,
 }
 
 impl Machine for Lowering<'_> {
@@ -50,13 +53,15 @@ impl Machine for Lowering<'_> {
 }
 
 impl<'g> Lowering<'g> {
-    pub(super) fn new(builder: &'g Builder, copies_views: bool) -> Self {
+    pub(super) fn new(builder: &'g Builder, copies_views: bool, winners: Winners) -> Self {
         Lowering {
             memory: Memory::new(builder, copies_views),
             called: BTreeSet::new(),
             tracked: Vec::new(),
             records_gradients: true,
             entered: Vec::new(),
+            winners,
+            has_open_winner: false,
         }
     }
 
@@ -86,7 +91,13 @@ impl<'g> Lowering<'g> {
             }
             ("python", name) if name != "tensor" => {
                 let operands: Vec<_> = operator.params.iter().map(|param| call.number(param.name)).collect();
-                let number = numbers::apply(self.memory.builder, name, &operands)?;
+                let mut number = numbers::apply(self.memory.builder, name, &operands)?;
+                if let Some(narrow) = numbers::open_winner(name, &operands) {
+                    self.has_open_winner = true;
+                    if self.winners == Winners::Narrow {
+                        number = Number::Value(number.value(self.memory.builder, narrow.widest_dtype()));
+                    }
+                }
                 return Ok(vec![self.memory.add_number(number)]);
             }
             (_, "_assert_async" | "_assert_scalar") => {

@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use tensorcert_program::{Arg, DType, Fault, Layout, NumberId, TensorId};
 
-use super::{Number, strides};
-use crate::graph::{Builder, Input, NodeId, Primitive, Value, View, ViewStep};
+use super::{Number, Sharing, strides};
+use crate::graph::{Builder, Condition, Input, NodeId, Output, Owner, Primitive, Value, View, ViewStep};
 use crate::size::Size;
 
 /// One step from a storage towards a tensor. Each can be written through.
@@ -23,6 +23,8 @@ pub(crate) enum Lens {
     Bits(DType),
     /// No gradient flows through it. What is written through it has a history of its own, which this holds.
     Detach(Rc<Cell<Option<NodeId>>>),
+    /// Gradients flow only through the elements of this mask.
+    Within(NodeId),
 }
 
 impl Lens {
@@ -56,9 +58,21 @@ struct Storage<'g> {
     is_tracked: bool,
 }
 
+/// A storage that is a copy of `source` at some sizes, and in eager a view of it at the others.
+#[derive(Clone)]
+struct OpenCopy {
+    copy: usize,
+    source: Tensor,
+    /// 1 at the sizes at which it is a view.
+    is_view: Size,
+    /// Whether it then has eager's strides, and not those that its tensors show.
+    has_open_strides: bool,
+}
+
 pub(crate) struct Memory<'g> {
     pub builder: &'g Builder,
     storages: RefCell<Vec<Storage<'g>>>,
+    open_copies: RefCell<Vec<OpenCopy>>,
     tensors: Vec<Tensor>,
     numbers: Vec<Number<'g>>,
     /// Whether each view that the model reads is put in memory of its own.
@@ -73,6 +87,20 @@ impl Tensor {
     /// Whether it is the same tensor, not a view of it.
     pub(super) fn is(&self, other: &Tensor) -> bool {
         self.storage == other.storage && self.lenses == other.lenses
+    }
+
+    fn has_odd_conjugations(&self) -> bool {
+        self.lenses.iter().filter(|lens| **lens == Lens::Conjugate).count() % 2 == 1
+    }
+
+    /// Whether eager's would have its conjugate bit set.
+    pub(crate) fn is_conjugated(&self) -> bool {
+        self.dtype.is_complex() && self.has_odd_conjugations()
+    }
+
+    /// Whether eager's would have its negative bit set, as the imaginary part of a conjugate does.
+    pub(crate) fn is_negated(&self) -> bool {
+        self.lenses.contains(&Lens::Imaginary) && self.has_odd_conjugations()
     }
 
     pub(crate) fn viewed(&self, view: View, shape: Vec<Size>, strides: Vec<Size>) -> Tensor {
@@ -103,7 +131,7 @@ impl Tensor {
                 tensor.offset = &self.offset * 2 + i64::from(lens == Lens::Imaginary);
             }
             Lens::Bits(dtype) => tensor.dtype = dtype,
-            Lens::Move(_) | Lens::Conjugate | Lens::Detach(_) => {}
+            Lens::Move(_) | Lens::Conjugate | Lens::Detach(_) | Lens::Within(_) => {}
         }
         tensor.lenses.push(lens);
         tensor
@@ -129,7 +157,14 @@ impl Tensor {
 
 impl<'g> Memory<'g> {
     pub(super) fn new(builder: &'g Builder, copies_views: bool) -> Self {
-        Memory { builder, storages: RefCell::default(), tensors: Vec::new(), numbers: Vec::new(), copies_views }
+        Memory {
+            builder,
+            storages: RefCell::default(),
+            open_copies: RefCell::default(),
+            tensors: Vec::new(),
+            numbers: Vec::new(),
+            copies_views,
+        }
     }
 
     pub(super) fn tensor(&self, id: TensorId) -> Tensor {
@@ -162,6 +197,51 @@ impl<'g> Memory<'g> {
         Tensor { storage, lenses: Vec::new(), dtype: value.dtype(), shape: value.shape(), strides, offset: Size::of(0) }
     }
 
+    /// What `reshape` or `contiguous` gives. At typical sizes that is `view` if there is one, and else a copy with `strides`.
+    pub(super) fn view_or_copy(
+        &self,
+        source: &Tensor,
+        sharing: Sharing,
+        view: Option<Tensor>,
+        (shape, strides): (Vec<Size>, Vec<Size>),
+    ) -> Tensor {
+        let is_static = source.shape.iter().chain(&source.strides).chain(&shape).all(|size| size.constant().is_some());
+        let is_plain = source.strides == strides::contiguous(&source.shape)
+            && view.is_some()
+            && matches!(sharing, Sharing::Shape(_));
+        let is_view = if is_static || is_plain { Size::of(view.is_some().into()) } else { sharing.holds_for(source) };
+        let follows_open_strides = self.open_strides_of(source.storage).is_some();
+        match view {
+            Some(view) if is_view.is(1) && !follows_open_strides => view,
+            view => {
+                let strides = view.map_or(strides, |view| view.strides);
+                let copy = self.fresh(self.read(source).reshape(&shape), Some(strides));
+                let has_open_strides = matches!(sharing, Sharing::Shape(_));
+                let open = OpenCopy { copy: copy.storage, source: source.clone(), is_view, has_open_strides };
+                self.open_copies.borrow_mut().extend((!open.is_view.is(0) || follows_open_strides).then_some(open));
+                copy
+            }
+        }
+    }
+
+    /// 1 at the sizes at which eager has other strides for a storage's tensors than they show, if there are any.
+    fn open_strides_of(&self, storage: usize) -> Option<Size> {
+        let open_copies = self.open_copies.borrow();
+        open_copies.iter().find(|open| open.copy == storage && open.has_open_strides).map(|open| open.is_view.clone())
+    }
+
+    pub(super) fn output(&self, id: TensorId) -> Output {
+        let tensor = &self.tensors[id.0];
+        let value = self.read(tensor);
+        let input = self.storages.borrow()[tensor.storage].input;
+        let owner = input.map_or(Owner::Model(tensor.storage), |(input, _)| Owner::Input(input));
+        Output { node: value.id, dtype: value.dtype(), owner }
+    }
+
+    pub(super) fn dtypes(&self) -> Vec<DType> {
+        self.tensors.iter().map(|tensor| tensor.dtype).collect()
+    }
+
     pub(super) fn add_fresh(&mut self, value: Value<'g>, strides: Option<Vec<Size>>) -> TensorId {
         self.add_tensor(self.fresh(value, strides))
     }
@@ -183,8 +263,10 @@ impl<'g> Memory<'g> {
     /// The tensor's whole storage as one row, in eager's order.
     pub(super) fn storage_of(&self, tensor: &Tensor) -> Result<Tensor, Fault> {
         let Storage { value, strides, .. } = &self.storages.borrow()[tensor.storage];
-        let (shape, moves_only) =
-            (value.shape(), tensor.lenses.iter().all(|lens| matches!(lens, Lens::Move(_) | Lens::Detach(_))));
+        let (shape, moves_only) = (
+            value.shape(),
+            tensor.lenses.iter().all(|lens| matches!(lens, Lens::Move(_) | Lens::Detach(_) | Lens::Within(_))),
+        );
         if !moves_only || !strides::is_dense(&shape, strides) {
             return Err(Fault::unsupported("the compiler cannot address the storage of a tensor that has gaps"));
         }
@@ -228,8 +310,32 @@ impl<'g> Memory<'g> {
 
     /// `value` has the tensor's shape and dtype.
     pub(super) fn write(&self, tensor: &Tensor, value: Value<'g>) {
-        let storage = &mut self.storages.borrow_mut()[tensor.storage];
-        storage.value = written(storage.value, &tensor.lenses, value);
+        self.store(tensor.storage, written(self.value_of(tensor.storage), &tensor.lenses, value), None);
+    }
+
+    fn value_of(&self, storage: usize) -> Value<'g> {
+        self.storages.borrow()[storage].value
+    }
+
+    /// Passes the value on to each storage that may be the same memory, but for the one that it came `from`.
+    fn store(&self, storage: usize, value: Value<'g>, from: Option<usize>) {
+        self.storages.borrow_mut()[storage].value = value;
+        let open_copies = self.open_copies.borrow().clone();
+        for OpenCopy { copy, source, is_view, .. } in open_copies {
+            let (other, shared) = if copy == storage && from != Some(source.storage) {
+                (source.storage, written(self.value_of(source.storage), &source.lenses, value.reshape(&source.shape)))
+            } else if source.storage == storage && from != Some(copy) {
+                (copy, self.read(&source).reshape(&self.value_of(copy).shape()))
+            } else {
+                continue;
+            };
+            if let Some(is_open) = self.open_strides_of(source.storage) {
+                let problem =
+                    "at these sizes the compiler cannot tell which tensors a write reaches, after two reshapes";
+                self.builder.guard(Condition::Zero(is_open), || Fault::unsupported(problem));
+            }
+            self.store(other, shared.when(self.builder.size(&is_view).ne(0), self.value_of(other)), Some(storage));
+        }
     }
 
     pub(super) fn mutations(&self) -> Vec<(usize, NodeId)> {
@@ -252,6 +358,7 @@ fn look<'g>(value: Value<'g>, lens: &Lens) -> Value<'g> {
         Lens::Pairs => Value::stack(&[value.real(), value.imaginary()], value.rank()),
         Lens::FromPairs => value.select(value.rank() - 1, 0).complex(value.select(value.rank() - 1, 1)),
         Lens::Bits(dtype) => value.bitcast(*dtype),
+        Lens::Within(mask) => value.differentiated_as(|| value.when(Value { id: *mask, ..value }, 0)),
         Lens::Detach(history) => match history.get() {
             Some(id) => value.differentiated_as(|| Value { id, ..value }),
             None => value.detached(),
@@ -277,7 +384,7 @@ fn written<'g>(base: Value<'g>, lenses: &[Lens], new: Value<'g>) -> Value<'g> {
             history.set(Some(inner.id));
             inner.differentiated_as(|| old)
         }
-        Lens::Bits(_) | Lens::Move(_) => inner.bitcast(old.dtype()),
+        Lens::Bits(_) | Lens::Move(_) | Lens::Within(_) => inner.bitcast(old.dtype()),
     };
     base.overwrite(&moves, outer)
 }

@@ -8,6 +8,7 @@ mod gradients;
 mod machine;
 mod memory;
 mod numbers;
+mod open_copy;
 pub(crate) mod promotion;
 pub(crate) mod strides;
 mod tracer;
@@ -20,32 +21,74 @@ pub(crate) use call::{Call, Lowered, Output, require, wrap_dim};
 use machine::Lowering;
 pub(crate) use memory::{Lens, Tensor};
 pub(crate) use numbers::Number;
-use tensorcert_program::{Arg, Extent, Fault, InputType, Program};
+use numbers::Winners;
+use open_copy::Sharing;
+use tensorcert_program::{Arg, Argument, DType, Dim, Extent, Fault, InputType, Program};
 pub(crate) use tracer::trace;
 
-use crate::graph::{self, Builder, Graph, Input, Primitive};
+use crate::graph::{Builder, Graph, Input, Primitive};
 use crate::size::{Size, Symbol};
 
-/// The graph, and the names of the operators that the model called.
-pub(crate) fn lower(program: &Program) -> Result<(Graph, BTreeSet<&'static str>), Fault> {
+/// The one run's arguments, for a model that is compiled for their Python numbers. Usually there are none.
+pub(crate) type Known<'a> = &'a [Argument];
+
+struct LoweredModel {
+    graph: Graph,
+    called: BTreeSet<&'static str>,
+    dtypes: Vec<DType>,
+    has_open_winner: bool,
+}
+
+fn lower_with(program: &Program, known: Known, winners: Winners) -> Result<LoweredModel, Fault> {
     let signature = signature(program)?;
     let builder = Builder::with_signature(&signature);
-    let mut lowering = Lowering::new(&builder, program.options.copy_views);
-    let arguments = arguments(program, &signature, &mut lowering);
+    let mut lowering = Lowering::new(&builder, program.options.copy_views, winners);
+    let arguments = arguments(program, known, &signature, &mut lowering);
     let returned = program.interpret(&mut lowering, arguments)?;
-    let values = returned.into_iter().map(|id| lowering.memory.read(&lowering.memory.tensor(id)));
-    let outputs = values.map(|value| graph::Output { node: value.id, dtype: value.dtype() }).collect();
+    let outputs = returned.into_iter().map(|id| lowering.memory.output(id)).collect();
     let mutations = lowering.memory.mutations();
-    Ok((Graph { outputs, mutations, ..builder.finish()? }, lowering.called))
+    Ok(LoweredModel {
+        graph: Graph { outputs, mutations, ..builder.finish()? },
+        called: lowering.called,
+        dtypes: lowering.memory.dtypes(),
+        has_open_winner: lowering.has_open_winner,
+    })
+}
+
+/// Whether a tensor's dtype depends on a number's value: Python's `max` of an integer and a float is either.
+pub(crate) fn has_open_dtypes(program: &Program, known: Known) -> bool {
+    let Ok(wide) = lower_with(program, known, Winners::Wide) else { return false };
+    differs_with_narrow_winners(program, known, &wide)
+}
+
+fn differs_with_narrow_winners(program: &Program, known: Known, wide: &LoweredModel) -> bool {
+    wide.has_open_winner && lower_with(program, known, Winners::Narrow).is_ok_and(|narrow| narrow.dtypes != wide.dtypes)
+}
+
+fn open_dtypes() -> Fault {
+    Fault::unsupported(
+        "a dtype depends on whether `min` or `max` picks the integer or the float, which is known only at run time; \
+         apply `float` or `int` to its result",
+    )
+}
+
+pub(crate) fn lower(program: &Program, known: Known) -> Result<Graph, Fault> {
+    let wide = lower_with(program, known, Winners::Wide)?;
+    if differs_with_narrow_winners(program, known, &wide) { Err(open_dtypes()) } else { Ok(wide.graph) }
+}
+
+pub(crate) fn called_operators(program: &Program) -> Result<BTreeSet<&'static str>, Fault> {
+    lower_with(program, &[], Winners::Wide).map(|lowered| lowered.called)
 }
 
 /// The handles of the inputs, and then of the constants.
-fn arguments(program: &Program, signature: &Graph, lowering: &mut Lowering) -> Vec<Arg> {
+fn arguments(program: &Program, known: Known, signature: &Graph, lowering: &mut Lowering) -> Vec<Arg> {
     let (builder, mut arguments) = (lowering.memory.builder, Vec::new());
     for (position, (input, (_, declared))) in signature.inputs.iter().zip(&program.inputs).enumerate() {
-        arguments.push(match declared {
-            InputType::Tensor { layout, .. } => Arg::Tensor(lowering.memory.add_input(position, input, *layout)),
-            InputType::Number(_) => {
+        arguments.push(match (declared, known.get(position)) {
+            (InputType::Tensor { layout, .. }, _) => Arg::Tensor(lowering.memory.add_input(position, input, *layout)),
+            (_, Some(&Argument::Number(value))) => lowering.memory.add_number(Number::Known(value)),
+            (InputType::Number(_), _) => {
                 let value = builder.add(Primitive::Input(position), &[], input.dtype, Vec::new());
                 lowering.memory.add_number(Number::Value(value))
             }
@@ -62,7 +105,8 @@ fn signature(program: &Program) -> Result<Graph, Fault> {
     let symbol = |id: usize| Symbol { id, min: program.dims[id].min as i64, max: program.dims[id].max as i64 };
     let size = |extent: &Extent| {
         extent.terms.iter().try_fold(Size::of(extent.constant), |size, &(coefficient, dim)| {
-            (dim < program.dims.len()).then(|| size + Size::from(symbol(dim)) * coefficient)
+            let Dim { min, max, .. } = program.dims.get(dim)?;
+            Some(size + if min == max { Size::from(*min) } else { Size::from(symbol(dim)) } * coefficient)
         })
     };
     let input = |(name, declared): &(String, InputType)| {

@@ -59,6 +59,21 @@ impl<'g> Number<'g> {
     }
 }
 
+/// The type that the lowering gives the `min` or `max` of two kinds of number, where the winner is not known.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Winners {
+    /// It has the right value whichever wins.
+    Wide,
+    /// Only to see whether the kind matters.
+    Narrow,
+}
+
+/// The narrower kind, if the call is a `min` or `max` whose result has either of two.
+pub(super) fn open_winner(name: &str, operands: &[Number]) -> Option<Kind> {
+    let ("min" | "max", [a, b]) = (name, operands) else { return None };
+    (a.kind() != b.kind() && a.known().and(b.known()).is_none()).then(|| a.kind().min(b.kind()))
+}
+
 /// Applies one of the `python::` operators.
 pub(super) fn apply<'g>(builder: &'g Builder, name: &str, operands: &[Number<'g>]) -> Result<Number<'g>, Fault> {
     if let Some(known) = operands.iter().map(Number::known).collect::<Option<Vec<_>>>() {

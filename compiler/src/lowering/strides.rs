@@ -1,10 +1,10 @@
 //! The strides that eager gives its results. They decide whether `reshape` and `contiguous` alias.
 //!
-//! Symbolic strides are compared at typical sizes.
+//! Symbolic strides are compared at typical sizes here. `open_copy.rs` has what holds at the others.
 
 use tensorcert_program::MemoryFormat;
 
-use super::Tensor;
+use super::{Sharing, Tensor};
 use crate::size::Size;
 
 /// Strides without gaps for dims in this order.
@@ -50,6 +50,12 @@ pub(crate) fn slowest_first(strides: &[Size]) -> Vec<usize> {
 pub(crate) fn agree(shape: &[Size], a: &[Size], b: &[Size]) -> bool {
     shape.iter().any(|size| size.is(0))
         || (0..shape.len()).all(|dim| shape[dim].is(1) || a[dim].typical() == b[dim].typical())
+}
+
+/// 1 at the sizes at which a tensor has these strides, and 0 at the others.
+pub(crate) fn agreement(tensor: &Tensor, strides: Vec<Size>) -> Size {
+    let is_empty = Size::of(1) - Size::product(&tensor.shape).smaller(1);
+    Sharing::Strides(strides).holds_for(tensor).larger(is_empty)
 }
 
 pub(crate) fn is_dense(shape: &[Size], strides: &[Size]) -> bool {

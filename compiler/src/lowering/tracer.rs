@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use tensorcert_program::{Arg, DType, Fault, FaultKind, Machine, NumberId, Operator, Program, TensorId};
 
 use super::machine::Lowering;
-use super::{arguments, signature};
+use super::{Winners, arguments, has_open_dtypes, open_dtypes, signature};
 use crate::graph::Builder;
 use crate::trace::{Operand, Produced, Trace, TracedCall, Wishes};
 
@@ -26,8 +26,8 @@ struct Tracer<'a> {
 pub(crate) fn trace(program: &Program, wishes: &dyn Wishes) -> Result<Trace, Fault> {
     let signature = signature(program)?;
     let builder = Builder::with_signature(&signature);
-    let mut lowering = Lowering::new(&builder, false);
-    let given = arguments(program, &signature, &mut lowering);
+    let mut lowering = Lowering::new(&builder, false, Winners::Wide);
+    let given = arguments(program, &[], &signature, &mut lowering);
     let (calls, tensors, numbers, entered) = Default::default();
     let mut tracer =
         Tracer { lowering, program, wishes, calls, tensors, numbers, values: 0, entered, ends_in_refusal: false };
@@ -40,6 +40,9 @@ pub(crate) fn trace(program: &Program, wishes: &dyn Wishes) -> Result<Trace, Fau
         }
         Err(fault) => return Err(fault),
     };
+    if tracer.lowering.has_open_winner && has_open_dtypes(program, &[]) {
+        return Err(open_dtypes());
+    }
     let gradients = program.gradients.as_ref().map_or(0, |gradients| gradients.of.len());
     let (rest, masks) = returned.split_at(returned.len() - program.probes.len());
     let values = |tensors: &[TensorId]| tensors.iter().map(|tensor| tracer.tensors[tensor]).collect();

@@ -153,7 +153,8 @@ fn next_after<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
     let bits = from.bitcast([DType::Int16, DType::Int32, DType::Int64][dtype.bytes() / 4]);
     let next = (bits + bits.like(1).when(from.lt(to) ^ from.lt(0), -1)).bitcast(dtype);
     let least = from.like(dtype.smallest_subnormal()).when(to.gt(0), -dtype.smallest_subnormal());
-    Ok(next.unless(from.eq(0), least).unless(from.eq(to), to).unless(from.is_nan() | to.is_nan(), f64::NAN))
+    let next = next.unless(from.eq(0), least).unless(from.eq(to), to).unless(from.is_nan() | to.is_nan(), f64::NAN);
+    Ok(next.differentiated_as(|| from.when(from.ne(to), 0)))
 }
 
 fn real_function<'g>(

@@ -15,12 +15,10 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         "to" | "type_as" | "contiguous" => {
             let x = op.tensor("self");
             let dtype = op.dtype().or(op.optional("other").map(Value::dtype)).unwrap_or(x.dtype);
-            let is_in_format =
-                op.memory_format().is_none() || strides::agree(&x.shape, &x.strides, &strides_like(op, &x)?);
-            if dtype == x.dtype && is_in_format && !op.flag("copy")? {
-                Ok(x.into())
-            } else {
-                like_input(op.input().cast(dtype))
+            match op.memory_format() {
+                _ if dtype != x.dtype || op.flag("copy")? => like_input(op.input().cast(dtype)),
+                Some(_) => Ok(op.with_strides(&x, strides_like(op, &x)?).into()),
+                None => Ok(x.into()),
             }
         }
         "copy" => like_input(op.converted("src", op.input().dtype()).expand(&op.input().shape())),

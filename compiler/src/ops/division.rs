@@ -56,5 +56,5 @@ pub(crate) fn floor_divide<'g>(a: Value<'g>, b: Value<'g>) -> Value<'g> {
     }
     let nearly_whole = (a - a % b) / b - correction;
     let whole = nearly_whole.floor() + (nearly_whole - nearly_whole.floor()).gt(0.5).cast(a.dtype());
-    whole.copysign(a / b).unless(b.eq(0), a / b)
+    whole.copysign(a / b).unless(b.eq(0), a / b).detached()
 }

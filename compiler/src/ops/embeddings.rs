@@ -25,7 +25,9 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             let index = checked_index(op.value("indices"), &count, Negative::Refused)?;
             let width = gradient.shape().pop().ok_or_else(|| Fault::invalid("grad_output needs a dimension"))?;
             let rows = gradient.with_shape(&[index.shape(), vec![width.clone()]].concat(), "grad_output does not fit");
-            let rows = shares(op, rows, index, &count, op.flag("scale_grad_by_freq")?);
+            // Autograd's derivative of this leaves the frequencies out.
+            let rows = shares(op, rows, index, &count, op.flag("scale_grad_by_freq")?)
+                .differentiated_as(|| shares(op, rows, index, &count, false));
             let zeros = op.builder.full(0, rows.dtype(), &[count, width]);
             zeros.scatter(&[index], rows, Some(Combine::Sum)).cast(gradient.dtype()).into()
         }

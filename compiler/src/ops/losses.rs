@@ -62,7 +62,8 @@ fn hinge(x: Value) -> Value {
 }
 
 fn huber<'g>(error: Value<'g>, knee: Value<'g>) -> Value<'g> {
-    (error * error * 0.5).when(error.abs().lt(knee), knee * (error.abs() - knee * 0.5))
+    let loss = (error * error * 0.5).when(error.abs().lt(knee), knee * (error.abs() - knee * 0.5));
+    loss.with_slope(error, || error.max(-knee).min(knee))
 }
 
 fn total(x: Value) -> Value {

@@ -17,7 +17,11 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             let x = op.tensor("self");
             let wanted =
                 op.memory_format().map_or(Some(strides::contiguous(&x.shape)), |f| strides::in_format(&x.shape, f));
-            Number::Known(wanted.is_some_and(|wanted| strides::agree(&x.shape, &x.strides, &wanted)).into())
+            let holds = wanted.map_or(Size::of(0), |wanted| strides::agreement(&x, wanted));
+            holds.constant().map_or_else(
+                || Number::Value(op.builder.size(&holds).ne(0)),
+                |holds| Number::Known((holds != 0).into()),
+            )
         }
         "item" | "_local_scalar_dense" => {
             let problem = "only a tensor with one element can be converted to a number";

@@ -153,12 +153,23 @@ fn along_list<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
         )
     };
     let (values, combine) = match op.name {
-        "index_fill" => (op.element("value", x.dtype())?, None),
+        "index_fill" => (fill_for_each(op, x, dim, index)?, None),
         "index_copy" => (rows()?, None),
         "index_reduce" => return Ok(reduce_into(op, x.move_dim(dim, 0), &[index], rows()?)?.move_dim(0, dim)),
         _ => (rows()?.widened() * op.operand("alpha", x.dtype()), Some(Combine::Sum)),
     };
     Ok(x.move_dim(dim, 0).scatter(&[index], values, combine).move_dim(0, dim))
+}
+
+/// What `index_fill` writes at each index. Autograd counts a repeated index once.
+fn fill_for_each<'g>(op: &Call<'_, 'g>, x: Value<'g>, dim: usize, index: Value<'g>) -> Result<Value<'g>, Fault> {
+    let value = op.element("value", x.dtype())?;
+    if !op.is_tensor("value") || !value.is_differentiable() {
+        return Ok(value);
+    }
+    let turns = op.builder.iota(&index.size(0));
+    let last_turns = op.builder.full(0, DType::Int64, &[x.size(dim)]).scatter(&[index], turns, Some(Combine::Max));
+    Ok(value.when(last_turns.gather(&[index]).eq(turns).upright(0, x.rank()), value.detached()))
 }
 
 /// A copy of `self` with `src` in one of its views.

@@ -90,7 +90,7 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
         "signbit" => op.input().lt(0),
         "conj_physical" => op.input().conjugate(),
         "angle" if op.input().dtype().is_complex() => op.input().imaginary().atan2(op.input().real()),
-        "angle" => in_floats(op, |x| x.like(PI).when(x.lt(0), 0).unless(x.is_nan(), x)),
+        "angle" => in_floats(op, |x| x.like(PI).when(x.lt(0), 0).unless(x.is_nan(), x).detached()),
         "nan_to_num" => nan_to_num(op)?,
         _ => return Ok(None),
     }))

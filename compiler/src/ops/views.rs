@@ -15,6 +15,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     let conjugated = |x: Tensor| if x.dtype.is_complex() { x.through(Lens::Conjugate) } else { x };
     Ok(Some(Output::View(match op.name {
         "detach" => x.through(Lens::detach()),
+        "resolve_conj" if x.is_conjugated() => op.fresh(op.read(x)),
+        "resolve_neg" if x.is_negated() => op.fresh(op.read(x)),
         "alias" | "lift_fresh" | "resolve_conj" | "resolve_neg" => x.clone(),
         "positive" => op.require_dtype(x.dtype, x.dtype != DType::Bool).map(|()| x.clone())?,
         "view" if op.overload == "dtype" => match op.dtype() {
@@ -23,17 +25,14 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         },
         "view" | "_unsafe_view" => view(op, x, inferred_shape(op, &x.shape, op.sizes("size"))?)?,
         "view_as" => view(op, x, inferred_shape(op, &x.shape, op.tensor("other").shape)?)?,
-        "reshape" => reshape(op, x, inferred_shape(op, &x.shape, op.sizes("shape"))?),
-        "reshape_as" => reshape(op, x, inferred_shape(op, &x.shape, op.tensor("other").shape)?),
-        "ravel" if strides::agree(&x.shape, &x.strides, &strides::contiguous(&x.shape)) => {
-            reshape(op, x, vec![Size::product(&x.shape)])
-        }
-        "ravel" => op.fresh(op.read(x).flatten()),
-        "flatten" if rank == 0 => reshape(op, x, vec![Size::of(1)]),
+        "reshape" => op.reshaped(x, inferred_shape(op, &x.shape, op.sizes("shape"))?),
+        "reshape_as" => op.reshaped(x, inferred_shape(op, &x.shape, op.tensor("other").shape)?),
+        "ravel" => op.reshaped(&op.with_strides(x, strides::contiguous(&x.shape)), vec![Size::product(&x.shape)]),
+        "flatten" if rank == 0 => op.reshaped(x, vec![Size::of(1)]),
         "flatten" => {
             let (first, last) = (op.dim("start_dim", rank)?, op.dim("end_dim", rank)?);
             require(first <= last, "flatten() has invalid args: start_dim cannot come after end_dim")?;
-            reshape(op, x, [&x.shape[..first], &[Size::product(&x.shape[first..=last])], &x.shape[last + 1..]].concat())
+            op.reshaped(x, [&x.shape[..first], &[Size::product(&x.shape[first..=last])], &x.shape[last + 1..]].concat())
         }
         "unflatten" => {
             let dim = dim_of(op, "dim", x)?;
@@ -130,13 +129,6 @@ fn view(op: &Call, x: &Tensor, shape: Vec<Size>) -> Result<Tensor, Fault> {
     op.builder.take_fault()?;
     let problem = || Fault::invalid("view size is not compatible with input tensor's size and stride");
     strides::reshaped(x, &shape).map(|strides| x.viewed(View::Reshape, shape, strides)).ok_or_else(problem)
-}
-
-fn reshape(op: &Call, x: &Tensor, shape: Vec<Size>) -> Tensor {
-    match strides::reshaped(x, &shape) {
-        Some(strides) => x.viewed(View::Reshape, shape, strides),
-        None => op.fresh(op.read(x).reshape(&shape)),
-    }
 }
 
 pub(super) fn unsqueeze(x: &Tensor, dim: usize) -> Tensor {
@@ -271,7 +263,19 @@ fn as_strided(op: &Call, x: &Tensor) -> Result<Tensor, Fault> {
     let last: Vec<Size> = shape.iter().map(|size| size - 1).collect();
     let needed = (&offset + Size::dot(&last, &strides) + 1) * Size::product(&shape).smaller(1);
     op.builder.require_at_most(needed, &storage.shape[0], "the view is out of bounds for its storage");
+    let storage = with_gradients_through(op, x, storage);
     let mut view = storage.viewed(View::Strided { offset: offset.clone(), strides: strides.clone() }, shape, strides);
     view.offset = offset;
     Ok(view)
+}
+
+/// Autograd gives no gradient to what `as_strided` reads of a storage beyond the elements of `x`.
+fn with_gradients_through(op: &Call, x: &Tensor, storage: Tensor) -> Tensor {
+    if !op.read(x).is_differentiable() {
+        return storage;
+    }
+    let own = View::Strided { offset: x.offset.clone(), strides: x.strides.clone() };
+    let positions = op.builder.iota(&storage.shape[0]).view(own, &x.shape);
+    let nowhere = op.builder.full(0, DType::Int64, &storage.shape);
+    storage.through(Lens::Within(nowhere.scatter(&[positions], positions.like(1), None).ne(0).id))
 }

@@ -21,7 +21,7 @@ pub(super) fn run(graph: &Graph, counters: &mut Counters) -> Result<Graph, Fault
         let unfilled = HostTensor { dtype: node.dtype, sizes, data: Buffer::default() };
         Some(builder.constant(Some(format!("folded {number}")), Arc::new(unfilled)))
     })?;
-    let outputs = folded.iter().map(|&node| Output { node, dtype: graph[node].dtype }).collect();
+    let outputs = folded.iter().map(|&node| Output::internal(graph, node)).collect();
     let folding = Graph { nodes: graph.nodes.clone(), constants: graph.constants.clone(), outputs, ..Graph::default() };
     Ok(Graph { folding: (!folded.is_empty()).then(|| Box::new(only_needed(folding, |_| false))), ..remaining })
 }

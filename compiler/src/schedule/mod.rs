@@ -56,6 +56,11 @@ impl<'a> Schedule<'a> {
         schedule
     }
 
+    /// Whether a matmul has another kernel than this one.
+    pub(crate) fn departs_from(&self, kernel: MatmulKernel) -> bool {
+        self.units.iter().any(|unit| unit.kernels.first().is_some_and(|&first| first != kernel))
+    }
+
     /// What computing one element of a node reads from memory.
     pub(crate) fn reads_of(&self, node: NodeId, index: Option<Vec<Size>>) -> Reads {
         self.graph.reads(self.graph.operand_reads(Read { node, index }), |id| self.stored[id.0])

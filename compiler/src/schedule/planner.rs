@@ -7,7 +7,7 @@ use tensorcert_program::{DType, Fault, MatmulKernel};
 use super::fusion::is_fusible;
 use super::plan::PlannedOutput;
 use super::{BufferId, BufferKind, FusedMatmul, Gemm, Launch, Placement, Plan, Schedule, Step, Unit};
-use crate::graph::{Graph, Guard, NodeId, Primitive};
+use crate::graph::{Graph, Guard, NodeId, Owner, Primitive};
 use crate::kernel::Kernel;
 use crate::kernel::build::{Built, Context};
 use crate::size::{Size, Symbol};
@@ -258,11 +258,14 @@ impl Planner<'_> {
             graph.mutations.iter().map(|&(input, value)| (value, Placement::of_input(graph, input))).collect();
         copies.retain(|(value, input)| !self.address(*value).places_like(input, &graph[*value].shape));
         let is_overwritten = |placement: &Placement| copies.iter().any(|(_, input)| input.buffer == placement.buffer);
+        let mut owners: HashMap<BufferId, Owner> =
+            (0..graph.inputs.len()).map(|input| (BufferId(input), Owner::Input(input))).collect();
         for output in &graph.outputs {
             let (mut placement, shape) = (self.address(output.node), graph[output.node].shape.clone());
             let is_constant = matches!(self.plan.buffers[placement.buffer.0], BufferKind::Constant(_));
             let is_dense = placement == Placement::contiguous(placement.buffer, placement.dtype, &shape);
-            if is_overwritten(&placement) || is_constant || (output.dtype.is_complex() && !is_dense) {
+            let is_anothers = *owners.entry(placement.buffer).or_insert(output.owner) != output.owner;
+            if is_overwritten(&placement) || is_constant || is_anothers || (output.dtype.is_complex() && !is_dense) {
                 placement = self.copied(output.node);
             }
             self.plan.outputs.push(PlannedOutput { dtype: output.dtype, shape, placement });

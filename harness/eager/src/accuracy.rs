@@ -216,6 +216,8 @@ impl Accuracy {
             "scatter" if call.has("reduce") => Sum(Terms::One),
             "scatter_reduce" | "index_reduce" if matches!(call.text("reduce"), Some("amax" | "amin")) => Extreme,
             "_embedding_bag" | "embedding_bag" if call.number("mode") == Some(2.0) => Extreme,
+            // Its backward pass looks for the element that equals its result.
+            "linalg_vector_norm" if call.number("ord").is_some_and(f64::is_infinite) && !has_complex_operand => Extreme,
             "abs" | "sgn" if has_complex_operand => Elementary(4.0),
             _ => return Accuracy::by_name(name),
         })

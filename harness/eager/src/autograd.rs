@@ -3,6 +3,7 @@
 use tch::{Device, Kind, TchError, Tensor};
 use tensorcert_program::{Fault, cotangent_start};
 
+use crate::shim;
 use crate::transfer::fault;
 
 pub(crate) fn is_inexact(tensor: &Tensor) -> bool {
@@ -60,9 +61,8 @@ pub(crate) fn gradients(outputs: &[&Tensor], inputs: &[&Tensor], pattern: &Tenso
         false => Tensor::f_run_backward(&losses, inputs, false, false)
             .map_err(|error| Fault::invalid(fault(error).message))?,
     };
-    Ok(found
-        .into_iter()
-        .zip(inputs)
-        .map(|(gradient, input)| if gradient.defined() { gradient } else { input.detach().zeros_like() })
-        .collect())
+    let dense = |(gradient, input): (Tensor, &&Tensor)| {
+        if gradient.defined() { shim::materialized(&gradient) } else { Ok(input.detach().zeros_like()) }
+    };
+    found.into_iter().zip(inputs).map(dense).collect()
 }

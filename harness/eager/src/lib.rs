@@ -5,15 +5,19 @@
 mod accuracy;
 mod autograd;
 mod choice;
+mod control;
 mod noise;
+mod provenance;
 mod recording;
 mod replay;
 mod shim;
 mod transfer;
+mod undefined;
 mod values;
 mod variation;
 
-pub use recording::Recording;
+pub use control::control;
+pub use recording::{Recording, Setting};
 
 /// Call once, first. One thread keeps the order of eager's sums the same on every machine.
 pub fn start() {

@@ -4,15 +4,26 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use tensorcert_program::{
-    Arg, Argument, DType, Fault, HostTensor, Machine, Operator, Program, RunInputs, TensorId, Variation,
+    Arg, Argument, DType, Draws, Fault, Footprint, HostTensor, Machine, Operator, Place, Program, RunInputs, TensorId,
+    TensorRef, Variation,
 };
 
 use crate::accuracy::Accuracy;
-use crate::choice::{Choice, Law, require_independence};
+use crate::choice::{Choice, Law};
+use crate::provenance::Provenance;
 use crate::replay::Rivals;
-use crate::transfer::{as_given, dtype_of, from_host, to_host};
+use crate::transfer::{as_given, described, dtype_of, to_host};
 use crate::values::{Arguments, Values, execute, uninitialised_part};
-use crate::{shim, variation};
+use crate::{shim, undefined, variation};
+
+/// How a model is run.
+#[derive(Clone)]
+pub struct Setting {
+    /// The most bytes that its tensors may take.
+    pub memory_limit: usize,
+    pub variation: Variation,
+    pub draws: Draws,
+}
 
 pub(crate) struct Recorded {
     pub operator: &'static Operator,
@@ -30,6 +41,7 @@ pub(crate) struct Recorded {
 pub struct Recording {
     pub(crate) program: Program,
     pub(crate) inputs: RunInputs,
+    pub(crate) memory_limit: usize,
     pub(crate) calls: Vec<Recorded>,
     /// Of each tensor, by its handle.
     pub(crate) dtypes: Vec<DType>,
@@ -43,11 +55,22 @@ pub struct Recording {
     pub(crate) masks: Vec<HostTensor>,
     /// What the variation has found, and the operators that have no class of accuracy.
     pub findings: BTreeSet<String>,
+    pub footprint: Footprint,
+    /// For each output and mutated input, whether a random number reaches it.
+    pub is_drawn: Vec<bool>,
+    /// Whether what one call draws changes the law of another.
+    pub(crate) has_dependent_draws: bool,
 }
 
 #[derive(Default)]
 struct Eager {
     values: Values,
+    provenance: Provenance,
+    has_dependent_draws: bool,
+    /// The results that PyTorch does not define, with the operator of each.
+    undefined: HashMap<TensorId, &'static str>,
+    /// The extremes that it draws in place of random numbers, if any.
+    extremes: Option<Draws>,
     dtypes: Vec<DType>,
     calls: Vec<Recorded>,
     mask_calls: Vec<usize>,
@@ -94,6 +117,30 @@ impl Eager {
         });
         self.storages(&written.collect::<Vec<_>>()).into_iter().collect()
     }
+
+    fn require_defined(&self, mut tensors: impl Iterator<Item = TensorId>) -> Result<(), Fault> {
+        tensors.find_map(|id| self.undefined.get(&id)).map_or(Ok(()), |operator| {
+            let why = "which vary with its kernel, so no device is to blame";
+            Err(Fault::unsupported(format!("the case uses the results of `{operator}` after the first, {why}")))
+        })
+    }
+
+    /// `storages` are those of the run's buffers and of the constants.
+    fn places(&self, outputs: &[TensorId], mut storages: Vec<usize>) -> Result<Vec<Place>, Fault> {
+        let place = |id: &TensorId| {
+            let tensor = &self.values.tensors[id.0];
+            let buffer = storages.iter().position(|&known| known == shim::storage(tensor)).unwrap_or_else(|| {
+                storages.push(shim::storage(tensor));
+                storages.len() - 1
+            });
+            Ok(Place {
+                tensor: described(tensor, buffer)?,
+                is_spelled_out: self.provenance.is_spelled_out(*id),
+                is_lazy: tensor.is_conj() || tensor.is_neg(),
+            })
+        };
+        outputs.iter().map(place).collect()
+    }
 }
 
 impl Machine for Eager {
@@ -110,7 +157,16 @@ impl Machine for Eager {
             (accuracy == Accuracy::Random).then(|| Law::of(call)).flatten(),
             operands.take(1).map(|id| self.values.tensors[id.0].numel()).sum(),
         );
-        let results = variation::run(&self.variation, (operator, accuracy), &boxed, &mut self.findings)?;
+        if !operator.name.contains("backward") {
+            self.require_defined(args.iter().flat_map(Arg::tensors))?;
+        }
+        let results = match law.as_ref().zip(self.extremes).and_then(|(law, draws)| law.run_at_extremes(call, draws)) {
+            Some(results) => results,
+            None => variation::run(&self.variation, (operator, accuracy), &boxed, &mut self.findings)?,
+        };
+        undefined::require_no_overlap(call, accuracy)?;
+        let draws = law.is_some();
+        self.has_dependent_draws |= draws && args.iter().any(|arg| self.provenance.is_drawn(arg, &self.values));
         if accuracy == Accuracy::Uninitialised {
             let _ = uninitialised_part(operator, results[0].tensors()[0], kept).zero_();
         }
@@ -121,6 +177,9 @@ impl Machine for Eager {
         }
         let results: Vec<Arg> = results.into_iter().map(|result| self.values.add(result)).collect();
         self.note_dtypes()?;
+        self.provenance.follow(operator, args, &results, draws, &self.values);
+        let undefined = results.iter().skip(undefined::defined_results(operator)).flat_map(Arg::tensors);
+        self.undefined.extend(undefined.map(|id| (id, operator.name)));
         let result_shape =
             results.iter().flat_map(Arg::tensors).next().map_or(Vec::new(), |id| self.values.tensors[id.0].size());
         self.calls.push(Recorded {
@@ -145,52 +204,77 @@ impl Machine for Eager {
 }
 
 impl Recording {
-    /// Runs a model with at most `memory_limit` bytes in tensors. The results are the outputs, then
-    /// the mutated inputs, then the masks.
-    pub fn new(
-        program: Program,
-        inputs: RunInputs,
-        memory_limit: usize,
-        variation: Variation,
-    ) -> Result<(Recording, Vec<HostTensor>), Fault> {
-        shim::limit_memory(memory_limit);
-        let recorded = Self::record(program, inputs, variation);
-        shim::limit_memory(usize::MAX);
-        recorded
+    /// The results are the outputs, then the mutated inputs, then the masks.
+    pub fn new(program: Program, inputs: RunInputs, setting: Setting) -> Result<(Recording, Vec<HostTensor>), Fault> {
+        shim::within_memory(setting.memory_limit, || Self::record(program, inputs, setting))
     }
 
-    fn record(
-        program: Program,
-        inputs: RunInputs,
-        variation: Variation,
-    ) -> Result<(Recording, Vec<HostTensor>), Fault> {
+    /// The same model on the same inputs, with other random numbers.
+    pub fn redrawn(&self, draws: Draws) -> Result<(Recording, Vec<HostTensor>), Fault> {
+        let setting = Setting { memory_limit: self.memory_limit, variation: Variation::Plain, draws };
+        Recording::new(self.program.clone(), self.inputs.clone(), setting)
+    }
+
+    fn record(program: Program, inputs: RunInputs, setting: Setting) -> Result<(Recording, Vec<HostTensor>), Fault> {
+        let Setting { memory_limit, variation, draws } = setting;
         shim::default_to_double(false);
         shim::enable_gradients(true);
-        tch::manual_seed(0);
+        tch::manual_seed(if let Draws::Seeded(seed) | Draws::Mixed(seed) = draws { seed as i64 } else { 0 });
         let (values, arguments) = Values::load(&program, &inputs, |dtype| dtype)?;
-        let mut eager = Eager { values, variation, ..Eager::default() };
+        let extremes = (!matches!(draws, Draws::Seeded(_))).then_some(draws);
+        let mut eager = Eager { values, variation, extremes, ..Eager::default() };
         eager.note_dtypes()?;
+        let given_storages = eager.storages(&arguments);
         let outputs = program.interpret(&mut eager, arguments.clone())?;
+        eager.require_defined(outputs.iter().copied())?;
+        let places = eager.places(&outputs, given_storages)?;
         let mut results: Vec<HostTensor> =
             outputs.iter().map(|id| to_host(&eager.values.tensors[id.0])).collect::<Result<_, _>>()?;
         eager.find_intermediates();
-        let (written, mut mutated) = (eager.written_storages(), Vec::new());
+
+        let written = eager.written_storages();
+        // What a tensor holds now, if the model wrote to it. Some operators, such as `batch_norm`, write without saying so.
+        let changed = |handle: &Arg, given: &TensorRef, before: &[u8]| {
+            let seen = as_given(&eager.values.tensors[handle.tensors()[0].0], given)?;
+            let now = to_host(&seen)?;
+            Ok::<_, Fault>((written.contains(&shim::storage(&seen)) || *now.data != *before).then_some(now))
+        };
+        let mut mutated = Vec::new();
         for (position, (argument, handle)) in inputs.arguments.iter().zip(&arguments).enumerate() {
-            let (Argument::Tensor(given), Arg::Tensor(id)) = (argument, handle) else { continue };
-            let seen = as_given(&eager.values.tensors[id.0], given)?;
-            // Some operators, such as `batch_norm`, write without saying so.
-            if written.contains(&shim::storage(&seen)) || to_host(&seen)? != given.gather(&inputs.buffers[given.buffer])
-            {
+            let Argument::Tensor(given) = argument else { continue };
+            if let Some(now) = changed(handle, given, &given.gather(&inputs.buffers[given.buffer]).data)? {
                 mutated.push(position);
-                results.push(to_host(&seen)?);
+                results.push(now);
             }
         }
-        let Eager { dtypes, calls, mask_calls, choices, masks, findings, .. } = eager;
+        let mut written_constants = Vec::new();
+        for (at, ((_, value), handle)) in program.constants.iter().zip(&arguments[inputs.arguments.len()..]).enumerate()
+        {
+            let given = TensorRef::contiguous(0, value.dtype, value.sizes.clone());
+            written_constants.extend(changed(handle, &given, &value.data)?.map(|_| at));
+        }
+        let visible = outputs.iter().map(|&id| Arg::Tensor(id)).chain(mutated.iter().map(|&at| arguments[at].clone()));
+        let is_drawn = visible.map(|result| eager.provenance.is_drawn(&result, &eager.values)).collect();
+
+        let Eager { dtypes, calls, mask_calls, choices, masks, findings, has_dependent_draws, .. } = eager;
         results.extend(masks.iter().cloned());
-        Ok((
-            Recording { program, inputs, calls, dtypes, outputs, mutated, mask_calls, choices, masks, findings },
-            results,
-        ))
+        let recording = Recording {
+            program,
+            inputs,
+            memory_limit,
+            calls,
+            dtypes,
+            outputs,
+            mutated,
+            mask_calls,
+            choices,
+            masks,
+            findings,
+            footprint: Footprint { places, written_constants },
+            is_drawn,
+            has_dependent_draws,
+        };
+        Ok((recording, results))
     }
 
     /// How long its calls take when they are made again, with nothing else between them.
@@ -213,36 +297,5 @@ impl Recording {
             spent.for_each(|id| values.tensors[id.0] = tch::Tensor::new());
         }
         Ok(started.elapsed())
-    }
-
-    /// Whether a choice is open even where nothing rounds.
-    pub fn has_free_choices(&self) -> bool {
-        self.choices.iter().any(Choice::is_free)
-    }
-
-    pub fn draws(&self) -> bool {
-        self.choices.iter().any(|choice| matches!(choice, Choice::Draw(_)))
-    }
-
-    /// From now on, replays follow these choices in place of eager's. It refuses those that PyTorch rules out.
-    pub fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<(), Fault> {
-        let chosen: Vec<_> = masks.iter().map(from_host).collect::<Result<_, _>>()?;
-        for (at, choice) in self.choices.iter().enumerate().filter(|&(at, _)| masks[at] != self.masks[at]) {
-            let refused =
-                |why| Fault::invalid(format!("in `{}`, {why}", self.calls[self.mask_calls[at]].operator.name));
-            let is_alike = (masks[at].dtype, &masks[at].sizes) == (self.masks[at].dtype, &self.masks[at].sizes);
-            // An earlier mask may have changed the shape of a later one.
-            if !is_alike && !matches!(choice, Choice::Mask(_)) {
-                return Err(refused("the result has another dtype or shape".to_owned()));
-            }
-            choice.require_allowed(&chosen[at]).map_err(refused)?;
-        }
-        let draws = self.choices.iter().zip(&chosen).filter_map(|(choice, drawn)| match choice {
-            Choice::Draw(law) => Some((law, drawn)),
-            _ => None,
-        });
-        require_independence(&draws.collect::<Vec<_>>()).map_err(Fault::invalid)?;
-        self.masks = masks;
-        Ok(())
     }
 }

@@ -63,7 +63,9 @@ c10::IValue read(const Item*& next, c10::TypePtr type) {
 void write(const c10::IValue& value, Sink sink, void* context) {
   Item item{Tag::None};
   if (value.isTensor() && value.toTensor().defined()) {
-    item = {.tag = Tag::Tensor, .pointer = new at::Tensor(value.toTensor())};
+    const at::Tensor& tensor = value.toTensor();
+    // A zero tensor has no memory to read.
+    item = {.tag = Tag::Tensor, .pointer = new at::Tensor(tensor._is_zerotensor() ? tensor.clone() : tensor)};
   } else if (value.isBool()) {
     item = {Tag::Bool, value.toBool()};
   } else if (value.isInt()) {
@@ -150,6 +152,18 @@ void tensorcert_default_to_double(bool enabled) {
 }
 
 void tensorcert_enable_gradients(bool enabled) { c10::GradMode::set_enabled(enabled); }
+
+int64_t tensorcert_storage_offset(const at::Tensor* tensor) { return tensor->storage_offset(); }
+
+// A copy with memory, of autograd's zero tensor or a sparse one. Any other tensor stays itself.
+at::Tensor* tensorcert_materialized(const at::Tensor* tensor) {
+  try {
+    if (tensor->_is_zerotensor()) return new at::Tensor(tensor->clone());
+    return new at::Tensor(tensor->is_sparse() ? tensor->to_dense() : *tensor);
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
 
 const void* tensorcert_storage(const at::Tensor* tensor) {
   return tensor->has_storage() ? tensor->storage().unsafeGetStorageImpl() : static_cast<const void*>(tensor);

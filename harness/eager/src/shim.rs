@@ -61,18 +61,45 @@ unsafe extern "C" {
         context: *mut c_void,
     );
     fn tensorcert_storage(tensor: *const c_void) -> usize;
+    fn tensorcert_storage_offset(tensor: *const c_void) -> i64;
+    fn tensorcert_materialized(tensor: *const c_void) -> *mut c_void;
     #[link_name = "tensorcert_limit_memory"]
-    pub(crate) safe fn limit_memory(bytes: usize);
+    safe fn limit_memory(bytes: usize);
     #[link_name = "tensorcert_default_to_double"]
     pub(crate) safe fn default_to_double(enabled: bool);
     #[link_name = "tensorcert_enable_gradients"]
     pub(crate) safe fn enable_gradients(enabled: bool);
 }
 
+/// Meanwhile libtorch refuses to hold more than so many bytes in tensors.
+pub(crate) fn within_memory<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    limit_memory(bytes);
+    let result = work();
+    limit_memory(usize::MAX);
+    result
+}
+
 /// Equal for live tensors exactly if they share memory.
 pub(crate) fn storage(tensor: &Tensor) -> usize {
     // SAFETY: tch's handle points to an `at::Tensor`.
     unsafe { tensorcert_storage(tensor.as_ptr().cast()) }
+}
+
+/// In elements.
+pub(crate) fn storage_offset(tensor: &Tensor) -> usize {
+    // SAFETY: tch's handle points to an `at::Tensor`.
+    unsafe { tensorcert_storage_offset(tensor.as_ptr().cast()) as usize }
+}
+
+/// The same values in strided memory. Autograd gives some gradients as sparse tensors, or as zeros with no memory.
+pub(crate) fn materialized(tensor: &Tensor) -> Result<Tensor, Fault> {
+    // SAFETY: tch's handle points to an `at::Tensor`.
+    let made = unsafe { tensorcert_materialized(tensor.as_ptr().cast()) };
+    if made.is_null() {
+        return Err(Fault::new(FaultKind::OutOfMemory, "a dense gradient would take the case past the memory limit"));
+    }
+    // SAFETY: the shim made this tensor with `new`, as tch does, and gives it up.
+    Ok(unsafe { Tensor::from_ptr(made.cast()) })
 }
 
 fn flatten(value: &Boxed, items: &mut Vec<Item>) {

@@ -3,6 +3,8 @@
 use tch::{Device, Kind, TchError, Tensor};
 use tensorcert_program::{Buffer, DType, Fault, FaultKind, HostTensor, TensorRef};
 
+use crate::shim;
+
 pub(crate) fn kind(dtype: DType) -> Kind {
     match dtype {
         DType::Bool => Kind::Bool,
@@ -74,6 +76,21 @@ pub(crate) fn from_strided(tensor: &TensorRef, buffer: &[u8], dtype: DType) -> R
 pub(crate) fn as_given(tensor: &Tensor, given: &TensorRef) -> Result<Tensor, Fault> {
     let view = tensor.f_as_strided(signed(&given.sizes), signed(&given.strides), given.offset as i64);
     view.and_then(|view| view.f_detach()).map_err(fault)
+}
+
+/// Where a tensor lies in its storage, which gets this number.
+pub(crate) fn described(tensor: &Tensor, buffer: usize) -> Result<TensorRef, Fault> {
+    let unsigned = |numbers: Vec<i64>| numbers.into_iter().map(|number| number as usize).collect();
+    if tensor.is_sparse() {
+        return Err(Fault::unsupported("a result is a sparse tensor, and cases can use dense ones only"));
+    }
+    Ok(TensorRef {
+        buffer,
+        dtype: dtype_of(tensor)?,
+        offset: shim::storage_offset(tensor),
+        sizes: unsigned(tensor.size()),
+        strides: unsigned(tensor.stride()),
+    })
 }
 
 pub(crate) fn to_host(tensor: &Tensor) -> Result<HostTensor, Fault> {

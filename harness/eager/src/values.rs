@@ -78,6 +78,11 @@ pub(crate) fn holds_positions(param: &Param) -> bool {
     matches!(param.name, "condition" | "index" | "indices" | "mask" | "offsets" | "repeats" | "sorter")
 }
 
+/// A normalization updates its running statistics, though its signature does not say so.
+pub(crate) fn is_written(param: &Param) -> bool {
+    param.mutated || param.name.starts_with("running_")
+}
+
 /// The elements of a call's result that it leaves as it finds them. `resize_` has `kept` some.
 pub(crate) fn uninitialised_part(operator: &Operator, result: &Tensor, kept: usize) -> Tensor {
     let (result, count) = (result.data(), result.numel() as i64);

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 
-use tensorcert_compiler::{Cache, Compiled, Npu, Target, use_cuda_toolkit, use_onnx_runtime};
+use tensorcert_compiler::{Cache, Compiled, Npu, Specialising, Target, use_cuda_toolkit, use_onnx_runtime};
 use tensorcert_program::{ConstantSet, Fault, FaultKind, HostTensor, Mode, Program, RunInputs, RunOutputs};
 
-use super::Placement;
 use super::{Backend, BackendError, CompiledModel, Description, Device, Listings, Opener, Settings};
+use super::{MemoryPromises, Placement};
 use crate::installation::{named_by, project_root};
 
 /// The built-in compiler's native code.
@@ -89,6 +89,7 @@ impl Builtin {
             versions: about.versions.into_iter().map(|(name, version)| (name.to_owned(), version)).collect(),
             stand_in: None,
             relaxations: about.relaxations,
+            memory: MemoryPromises::default(),
             caveat: about.caveat.map(str::to_owned),
         };
         Ok(Builtin { target, cache: Cache::new(settings.cache.clone()), description })
@@ -112,7 +113,10 @@ impl Backend for Builtin {
     }
 
     fn compile(&mut self, program: &Program) -> Result<Box<dyn CompiledModel>, BackendError> {
-        Ok(Box::new(tensorcert_compiler::compile(program, self.target, &self.cache).map_err(error)?))
+        match tensorcert_compiler::compile(program, self.target, &self.cache) {
+            Ok(compiled) => Ok(Box::new(compiled)),
+            Err(fault) => Ok(Box::new(Specialising::new(program, self.target, &self.cache).ok_or(error(fault))?)),
+        }
     }
 
     fn compile_only(&mut self, program: &Program) -> Result<Vec<String>, BackendError> {
@@ -175,5 +179,39 @@ impl CompiledModel for Compiled {
 
     fn notes(&self) -> Vec<String> {
         Compiled::notes(self)
+    }
+}
+
+impl CompiledModel for Specialising {
+    fn run(&mut self, inputs: RunInputs) -> Result<RunOutputs, BackendError> {
+        Specialising::run(self, inputs).map_err(|fault| match fault.kind {
+            FaultKind::Unsupported => BackendError::CompileFailed(fault.to_string()),
+            _ => error(fault),
+        })
+    }
+
+    fn placement(&self) -> Placement {
+        self.last().map(CompiledModel::placement).unwrap_or_default()
+    }
+
+    fn counters(&self) -> BTreeMap<String, u64> {
+        let mut counters = self.last().map(CompiledModel::counters).unwrap_or_default();
+        counters.entry("compiles".to_owned()).and_modify(|count| *count = self.compiles());
+        counters
+    }
+
+    fn update(&mut self, set: ConstantSet, constants: Vec<(String, HostTensor)>) -> Result<(), BackendError> {
+        Specialising::update(self, set, constants);
+        Ok(())
+    }
+
+    fn swap(&mut self) -> Result<(), BackendError> {
+        Specialising::swap(self);
+        Ok(())
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let own = "a dtype depends on the values of its Python numbers, so it was compiled for each".to_owned();
+        [own].into_iter().chain(self.last().into_iter().flat_map(Compiled::notes)).collect()
     }
 }

@@ -141,6 +141,11 @@ fn time_runs(model: &mut (impl CompiledModel + ?Sized), mut inputs: RunInputs) -
 pub trait CompiledModel {
     fn run(&mut self, inputs: RunInputs) -> Result<RunOutputs, BackendError>;
 
+    /// Called after each run, so that memory which outlasts a run can be judged too.
+    fn retained(&mut self) -> Retained {
+        Retained::default()
+    }
+
     /// For `tensorcert bench`: the seconds of each of many runs on these inputs, after a warm-up.
     fn time(&mut self, inputs: RunInputs) -> Result<Vec<f64>, BackendError> {
         time_runs(self, inputs)
@@ -175,6 +180,26 @@ pub trait CompiledModel {
     fn notes(&self) -> Vec<String> {
         Vec::new()
     }
+}
+
+/// What a model still holds after a run. Each tensor lies in one of the buffers that the run returned.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Retained {
+    /// Those of the active set that it holds as they were given, by name.
+    pub constants: Vec<(String, TensorRef)>,
+    /// The outputs of the run before, as they are now. There are none after the first run.
+    pub earlier_outputs: Vec<TensorRef>,
+}
+
+/// What a device declares about the memory of its outputs.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MemoryPromises {
+    /// An output is a view wherever eager's is, and has the layout that the model spells out.
+    pub views: bool,
+    /// A run may overwrite the outputs of the run before.
+    pub reuses_outputs: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -217,6 +242,7 @@ pub struct Description {
     /// The name of the simulator that was opened in place of the device, and why.
     pub stand_in: Option<(String, String)>,
     pub relaxations: Relaxations,
+    pub memory: MemoryPromises,
     /// What a pass on it does not prove.
     pub caveat: Option<String>,
 }
@@ -252,6 +278,12 @@ impl BackendError {
 }
 
 impl Description {
+    /// Where it declares less than PyTorch promises, each as a predicate.
+    pub(crate) fn declared(&self) -> Vec<String> {
+        let reuse = self.memory.reuses_outputs.then(|| "reuses the memory of its outputs".to_owned());
+        self.relaxations.names().into_iter().chain(reuse).collect()
+    }
+
     pub(crate) fn hardware_name(&self) -> String {
         self.hardware.as_ref().or(self.chip.as_ref()).unwrap_or(&self.family).clone()
     }

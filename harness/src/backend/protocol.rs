@@ -9,7 +9,7 @@ use tensorcert_program::Variation;
 
 use super::{
     Backend, BackendError, CompiledModel, ConstantSet, Description, Device, HostTensor, Listings, Placement, Program,
-    RunInputs, RunOutputs, Settings,
+    Retained, RunInputs, RunOutputs, Settings,
 };
 
 /// Makes an executable serve the device named after it.
@@ -36,7 +36,7 @@ pub(crate) enum Request {
 pub(crate) enum Reply {
     Described(Description),
     Done,
-    Ran(RunOutputs),
+    Ran(RunOutputs, Retained),
     Timed(Vec<f64>),
     Released(Released),
     Listed(Listings),
@@ -83,7 +83,10 @@ pub(crate) fn serve(device: Device) -> ExitCode {
                 Reply::Done
             }
             Request::Swap => model.as_mut().ok_or_else(out_of_order)?.swap().map(|()| Reply::Done)?,
-            Request::Run(inputs) => Reply::Ran(model.as_mut().ok_or_else(out_of_order)?.run(inputs)?),
+            Request::Run(inputs) => {
+                let model = model.as_mut().ok_or_else(out_of_order)?;
+                Reply::Ran(model.run(inputs)?, model.retained())
+            }
             Request::Time(inputs) => Reply::Timed(model.as_mut().ok_or_else(out_of_order)?.time(inputs)?),
             Request::List(program) => Reply::Listed(backend.as_mut().ok_or_else(out_of_order)?.list(&program)?),
             Request::Release => {

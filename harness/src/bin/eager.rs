@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::process::ExitCode;
 
-use tensorcert::reference::{Evaluation, Freedom, Key, Reply, Request, TORCH_VERSION, serve, timed};
-use tensorcert_eager::Recording;
-use tensorcert_program::{Fault, HostTensor, Relaxations};
+use tensorcert::reference::{Chance, Control, Evaluation, Freedom, Key, Reply, Request, TORCH_VERSION, serve, timed};
+use tensorcert_eager::{Recording, Setting};
+use tensorcert_program::{Draws, Fault, HostTensor, Relaxations};
 
 /// The most that is kept of one case's replays, for its other devices.
 const KEPT_BYTES: usize = 256 << 20;
@@ -30,13 +30,22 @@ struct Session {
 }
 
 fn evaluation(recording: &Recording, results: Vec<HostTensor>) -> Evaluation {
-    let freedom = match () {
-        () if recording.draws() => Freedom::Draws,
-        () if recording.has_free_choices() => Freedom::Ties,
-        () => Freedom::None,
+    let (draws, has_ties) = (recording.draws(), recording.has_ties());
+    let chance = (!draws.is_empty()).then(|| Chance { is_drawn: recording.is_drawn.clone(), draws, has_ties });
+    let freedom = match (&chance, has_ties) {
+        (Some(_), _) => Freedom::Draws,
+        (None, true) => Freedom::Ties,
+        (None, false) => Freedom::None,
     };
-    let (mutated, mask_calls) = (recording.mutated.clone(), recording.mask_calls.clone());
-    Evaluation { results, mutated, mask_calls, freedom, notes: recording.findings.iter().cloned().collect() }
+    Evaluation {
+        results,
+        mutated: recording.mutated.clone(),
+        mask_calls: recording.mask_calls.clone(),
+        freedom,
+        notes: recording.findings.iter().cloned().collect(),
+        footprint: Some(recording.footprint.clone()),
+        chance,
+    }
 }
 
 impl Session {
@@ -48,18 +57,18 @@ impl Session {
     fn answer(&mut self, request: Request) -> Result<Reply, Fault> {
         match request {
             Request::Describe => Ok(Reply::Version(TORCH_VERSION.to_owned())),
-            Request::Evaluate { program, inputs, memory_limit, variation, key } => {
+            Request::Evaluate { program, inputs, memory_limit, variation, seed, key } => {
                 let case = |key: &Option<Key>| key.as_ref().map(|key| key.case);
                 if key.is_none() || case(&key) != case(&self.last) {
                     *self = Session::default();
                 }
                 let mut reply = None;
-                let evaluated =
-                    Recording::new(*program, inputs, memory_limit, variation).map(|(recording, results)| {
-                        let evaluation = reply.insert(evaluation(&recording, results));
-                        let shared = key.is_some().then(|| evaluation.clone());
-                        Evaluated { recording, shared, replays: Vec::new(), follows_a_device: false }
-                    });
+                let setting = Setting { memory_limit, variation, draws: Draws::Seeded(seed) };
+                let evaluated = Recording::new(*program, inputs, setting).map(|(recording, results)| {
+                    let evaluation = reply.insert(evaluation(&recording, results));
+                    let shared = key.is_some().then(|| evaluation.clone());
+                    Evaluated { recording, shared, replays: Vec::new(), follows_a_device: false }
+                });
                 self.evaluated.insert(key.clone(), evaluated);
                 self.last = key;
                 self.last().map(|_| reply.map_or(Reply::Done, Reply::Evaluated))
@@ -84,6 +93,20 @@ impl Session {
                 let last = self.last()?;
                 last.follows_a_device = true;
                 last.recording.select_by(masks).map(|()| Reply::Done)
+            }
+            Request::RequireRandom(runs) => {
+                let last = self.last()?;
+                last.follows_a_device = true;
+                last.recording.require_random(runs).map(|()| Reply::Done)
+            }
+            Request::Redraw(draws, noise) => {
+                let (recording, results) = self.last()?.recording.redrawn(draws)?;
+                let replayed = |(seed, relaxations)| recording.replay(Some((seed, false)), relaxations);
+                noise.map_or(Ok(results), replayed).map(Reply::Replayed)
+            }
+            Request::Control { program, inputs, memory_limit } => {
+                let found = tensorcert_eager::control(&program, &inputs, memory_limit);
+                Ok(found.map_or(Reply::Done, |(model, inputs)| Reply::Control(Control { model, inputs })))
             }
         }
     }

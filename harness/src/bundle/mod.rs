@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tensorcert_formats::{Archive, Format};
 pub(crate) use write::BundleWriter;
 
-const FORMAT: Format = Format { name: "bundle", version: 1 };
+const FORMAT: Format = Format { name: "bundle", version: 2 };
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 use tensorcert_formats::{Archive, ArchiveWriter, read_safetensors, write_safetensors};
-use tensorcert_program::{Fault, HostTensor, Relaxations};
+use tensorcert_program::{Fault, Footprint, HostTensor, Relaxations};
 
-use crate::reference::{Evaluation, Freedom};
-use crate::verdict::Envelope;
+use crate::reference::{Chance, Control, Evaluation, Freedom};
+use crate::verdict::{Envelope, Spread};
 
 const RECORD: &str = "record.json";
 const TENSORS: &str = "tensors.safetensors";
@@ -33,7 +33,22 @@ struct Evaluated {
     freedom: Freedom,
     #[serde(default)]
     notes: Vec<String>,
+    /// Version 1 lacks this and the next three.
+    footprint: Option<Footprint>,
+    chance: Option<Chance>,
+    /// Whether the spread of each result N that is drawn is the tensors `NAME/spread/N/…`.
+    #[serde(default)]
+    has_spreads: bool,
+    /// For what eager raised.
+    control: Option<StoredControl>,
     envelopes: Vec<Envelopes>,
+}
+
+/// Its inputs are the tensors `NAME/control/N`.
+#[derive(Serialize, Deserialize)]
+struct StoredControl {
+    model: String,
+    inputs: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -91,7 +106,8 @@ impl Recording {
     pub(crate) fn add_evaluation(&mut self, name: &str, dims: &[usize], evaluation: &Result<Evaluation, Fault>) {
         let mut own =
             Evaluated { dims: dims.to_vec(), raised: evaluation.as_ref().err().cloned(), ..Evaluated::default() };
-        if let Ok(Evaluation { results, mutated, mask_calls, freedom, notes }) = evaluation {
+        if let Ok(Evaluation { results, mutated, mask_calls, freedom, notes, footprint, chance }) = evaluation {
+            (own.footprint, own.chance) = (footprint.clone(), chance.clone());
             (own.freedom, own.notes) = (*freedom, notes.clone());
             (own.results, own.mutated, own.mask_calls) = (results.len(), mutated.clone(), mask_calls.clone());
             self.add_numbered(&format!("{name}/result"), results);
@@ -104,10 +120,52 @@ impl Recording {
     }
 
     pub(crate) fn evaluation(&self, name: &str) -> Result<Result<Evaluation, Fault>, String> {
-        let Evaluated { raised, results, mutated, mask_calls, freedom, notes, .. } = self.evaluated(name)?;
-        let results = self.numbered(&format!("{name}/result"), *results)?;
-        let (mutated, mask_calls, notes) = (mutated.clone(), mask_calls.clone(), notes.clone());
-        Ok(raised.clone().map_or(Ok(Evaluation { results, mutated, mask_calls, freedom: *freedom, notes }), Err))
+        let own = self.evaluated(name)?;
+        let evaluation = Evaluation {
+            results: self.numbered(&format!("{name}/result"), own.results)?,
+            mutated: own.mutated.clone(),
+            mask_calls: own.mask_calls.clone(),
+            freedom: own.freedom,
+            notes: own.notes.clone(),
+            footprint: own.footprint.clone(),
+            chance: own.chance.clone(),
+        };
+        Ok(own.raised.clone().map_or(Ok(evaluation), Err))
+    }
+
+    fn added(&mut self, name: &str) -> &mut Evaluated {
+        self.record.evaluations.get_mut(name).expect("it was added")
+    }
+
+    pub(crate) fn add_control(&mut self, name: &str, Control { model, inputs }: Control) {
+        self.add_numbered(&format!("{name}/control"), &inputs);
+        self.added(name).control = Some(StoredControl { model, inputs: inputs.len() });
+    }
+
+    pub(crate) fn control(&self, name: &str) -> Result<Option<Control>, String> {
+        let Some(StoredControl { model, inputs }) = &self.evaluated(name)?.control else { return Ok(None) };
+        Ok(Some(Control { model: model.clone(), inputs: self.numbered(&format!("{name}/control"), *inputs)? }))
+    }
+
+    pub(crate) fn add_spreads(&mut self, name: &str, spreads: &[Option<Spread>]) {
+        self.added(name).has_spreads = true;
+        for (at, spread) in spreads.iter().enumerate() {
+            let parts = spread.iter().flat_map(Spread::stored);
+            self.add_tensors(parts.map(|(part, tensor)| (format!("{name}/spread/{at}/{part}"), tensor)));
+        }
+    }
+
+    pub(crate) fn spreads(&self, name: &str, eager: &Evaluation) -> Result<Option<Vec<Option<Spread>>>, String> {
+        let (true, Some(chance)) = (self.evaluated(name)?.has_spreads, &eager.chance) else { return Ok(None) };
+        let spread = |at: usize, result| {
+            let restored = Spread::restored(result, |part| self.tensors.get(&format!("{name}/spread/{at}/{part}")));
+            restored.ok_or_else(|| format!("the spread `{name}/spread/{at}` is malformed"))
+        };
+        let results = eager.results.iter().zip(&chance.is_drawn).enumerate();
+        results
+            .map(|(at, (result, is_drawn))| is_drawn.then(|| spread(at, result)).transpose())
+            .collect::<Result<_, _>>()
+            .map(Some)
     }
 
     pub(crate) fn allows_for(&self, relaxations: Relaxations) -> bool {

@@ -9,7 +9,7 @@ use snapshot::Snapshot;
 use tensorcert_compiler::COUNTERS;
 
 use super::Input;
-use super::tensor::{Scope, TensorSpec};
+use super::tensor::{Scope, TENSOR_KEYS, TensorSpec};
 use crate::yaml::Fields;
 use crate::yaml::{Node, Read};
 
@@ -27,6 +27,12 @@ pub(crate) struct Expect {
     pub graph: Vec<Snapshot>,
     /// By the name of the target.
     pub code: Vec<(String, Patterns)>,
+}
+
+/// An answer for an input, whose strides are given, or for a gradient, whose strides PyTorch leaves open.
+fn values_alone(node: &Node, scope: Scope) -> Read<TensorSpec> {
+    Fields::new(node, "a tensor", TENSOR_KEYS)?.forbid(&["strides"], "can be demanded of outputs only")?;
+    TensorSpec::read(node, Scope { is_answer: true, ..scope })
 }
 
 impl Expect {
@@ -48,7 +54,7 @@ impl Expect {
         let input = |(key, node): &'_ (Node, Node)| {
             let name = key.text()?;
             match inputs.iter().position(|(own, input)| *own == name && matches!(input, Input::Tensor(_))) {
-                Some(position) => Ok((position, TensorSpec::read(node, Scope { is_answer: true, ..scope })?)),
+                Some(position) => Ok((position, values_alone(node, scope)?)),
                 None => key.refuse(format!("the case has no input tensor `{name}`")),
             }
         };
@@ -57,7 +63,7 @@ impl Expect {
             .iter()
             .position(|(name, _)| Some(name.as_str()) == key.as_text())
         {
-            Some(position) => Ok((position, TensorSpec::read(node, Scope { is_answer: true, ..scope })?)),
+            Some(position) => Ok((position, values_alone(node, scope)?)),
             None => key.refuse(format!("the case has no tensor `{key}` with `grad: true`")),
         };
         let counter = |(key, count): &(Node, Node)| Ok((key.text()?, count.count()? as u64));

@@ -86,11 +86,14 @@ impl Case {
         self
     }
 
-    /// False if known answers check it too, or a tag says that its results are trivial on purpose.
-    pub(crate) fn relies_on_the_radius(&self) -> bool {
-        self.expect.outputs.is_none()
-            && self.expect.inputs.is_empty()
-            && !self.tags.iter().any(|tag| tag == "degenerate")
+    pub(crate) fn has_tag(&self, name: &str) -> bool {
+        self.tags.iter().any(|tag| tag == name)
+    }
+
+    /// Each with its position among the steps.
+    pub(crate) fn run_steps(&self) -> impl DoubleEndedIterator<Item = (usize, &Run)> {
+        let steps = self.steps.iter().enumerate();
+        steps.filter_map(|(at, step)| if let Step::Run(run) = step { Some((at, run)) } else { None })
     }
 
     pub(crate) fn input_tensors(&self) -> impl Iterator<Item = &TensorSpec> {

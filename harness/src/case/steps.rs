@@ -2,8 +2,8 @@
 
 use tensorcert_program::{ConstantSet, Dim, did_you_mean};
 
-use super::Input;
 use super::tensor::{Scope, TensorSpec, number};
+use super::{Case, Input};
 use crate::yaml::Fields;
 use crate::yaml::{Node, Read, Value};
 
@@ -25,6 +25,13 @@ pub(crate) struct Run {
     pub inputs: Vec<(usize, Input)>,
     /// Known answers for this run alone.
     pub outputs: Option<Vec<TensorSpec>>,
+}
+
+impl Run {
+    /// Its own value for the input at this position, or else the case's.
+    pub(crate) fn input<'a>(&'a self, case: &'a Case, position: usize) -> &'a Input {
+        self.inputs.iter().find(|(own, _)| *own == position).map_or(&case.inputs[position].1, |(_, input)| input)
+    }
 }
 
 /// Each step as its word and what stands under it, which is nothing for a bare `run` or `swap`.

@@ -12,7 +12,7 @@ use crate::yaml::{Fields, choice};
 use crate::yaml::{Node, Read, Value};
 
 pub(super) const TENSOR_KEYS: &[&str] =
-    &["shape", "values", "dtype", "range", "fill", "file", "key", "layout", "grad", "persist"];
+    &["shape", "values", "dtype", "range", "fill", "file", "key", "layout", "strides", "grad", "persist"];
 const MAX_RANK: usize = 64;
 
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub(crate) struct TensorSpec {
     pub shape: Vec<Extent>,
     pub named_dtype: Option<DType>,
     pub layout: Layout,
+    /// Those that a known answer demands.
+    strides: Option<Vec<Extent>>,
     pub needs_gradient: bool,
     /// Whether each run gets it as the one before left it.
     pub persists: bool,
@@ -206,9 +208,18 @@ impl TensorSpec {
         let layout = fields.read("layout", |layout| choice(layout, "layout", &Layout::NAMES))?.unwrap_or_default();
         let needs_gradient = fields.read("grad", switch)?.unwrap_or(false);
         let persists = fields.read("persist", switch)?.unwrap_or(false);
+        let strides = match scope.is_answer {
+            true => {
+                fields.read("strides", |strides| strides.list()?.iter().map(|own| extent(own, scope.dims)).collect())?
+            }
+            false => fields.forbid(&["strides"], "is for known answers; an input has a `layout`").map(|()| None)?,
+        };
+        if strides.as_ref().is_some_and(|strides: &Vec<Extent>| strides.len() != shape.len()) {
+            fields.forbid(&["strides"], "needs one number for each dim")?;
+        }
         let spec = match earlier {
             Some(earlier) => TensorSpec { content, ..earlier.clone() },
-            None => TensorSpec { shape, named_dtype, layout, needs_gradient, persists, content },
+            None => TensorSpec { shape, named_dtype, layout, strides, needs_gradient, persists, content },
         };
         if persists && scope.runs.iter().any(|dims| spec.sizes(dims) != spec.sizes(&scope.runs[0])) {
             fields.forbid(&["persist"], "needs a shape that is the same in every run")?;
@@ -218,7 +229,7 @@ impl TensorSpec {
         }
         if scope.is_answer {
             fields.forbid(&["range", "layout", "grad", "persist"], "means nothing in a known answer")?;
-            if spec.known_values(&[1, 1]).is_none() {
+            if !spec.is_fixed() {
                 fields.forbid(&["fill"], "of this kind is random, so it is no known answer")?;
             }
         }
@@ -276,6 +287,16 @@ impl TensorSpec {
 
     pub(crate) fn sizes(&self, dims: &[usize]) -> Vec<usize> {
         self.shape.iter().map(|extent| extent.at(dims).expect("checked over the dims' ranges")).collect()
+    }
+
+    pub(crate) fn demanded_strides(&self, dims: &[usize]) -> Option<Vec<usize>> {
+        let strides = self.strides.as_ref()?.iter();
+        Some(strides.map(|extent| extent.at(dims).expect("checked over the dims' ranges")).collect())
+    }
+
+    /// Whether it has the same values at every seed.
+    pub(crate) fn is_fixed(&self) -> bool {
+        self.known_values(&[1, 1]).is_some()
     }
 
     /// With its layout's gaps. An empty tensor whose strides overflow counts as huge.

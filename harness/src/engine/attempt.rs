@@ -80,6 +80,7 @@ impl Engine {
             message: shortened(&message, MESSAGE_BYTES),
             rerun: None,
             notes: remarks.notes,
+            proves_little: remarks.proves_little && outcome == Outcome::Pass,
             seconds,
             operators: Vec::new(),
             accuracy: remarks.accuracy.filter(|_| outcome == Outcome::Pass),

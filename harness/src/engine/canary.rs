@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use tensorcert_program::{CompileOptions, DType, HostTensor, InputType, Layout, Program, Scalar};
+use tensorcert_program::{DType, HostTensor, Scalar};
 use tensorcert_reports::Outcome;
 
 use super::link::{Link, Refusal};
 use super::workers::DeviceWorkers;
 use super::{Engine, Stop};
-use crate::verdict::{Placed, Value};
+use crate::verdict::on_dense_inputs;
 
 /// Each with what it multiplies by. There are two, so that one wrong or missing operator stops no device.
 const CANARIES: [(&str, f64); 2] = [("return x * 10", 10.0), ("return x + x", 2.0)];
@@ -20,21 +20,8 @@ fn multiples(factor: f64) -> HostTensor {
 
 /// Its answer is known, so it needs no reference.
 fn sing(link: &mut Link, model: &str, factor: f64) -> Result<(), Stop> {
-    let input = InputType::Tensor { dtype: DType::Float32, shape: vec![LENGTH.into()], layout: Layout::Contiguous };
-    let program = Program {
-        model: model.to_owned(),
-        operators: Vec::new(),
-        dims: Vec::new(),
-        inputs: vec![("x".to_owned(), input)],
-        constants: Vec::new(),
-        options: CompileOptions::default(),
-        gradients: None,
-        probes: Vec::new(),
-    };
-    let inputs = Placed::new(vec![Value::Tensor(multiples(1.0), Layout::Contiguous)], &[]).for_device;
-    let returned = link.run(&program, &inputs);
-    link.release()?;
-    let returned = returned?.map_err(|Refusal(stage, why)| Stop(stage, why))?;
+    let (program, inputs) = on_dense_inputs(model, vec![("x".to_owned(), multiples(1.0))]);
+    let returned = link.run_another(&program, &inputs)?.map_err(|Refusal(stage, why)| Stop(stage, why))?.returned;
     let output = returned.outputs.first().filter(|output| output.sizes == [LENGTH]).and_then(|output| {
         let buffer = returned.buffers.get(output.buffer)?;
         (output.required_bytes()? <= buffer.len()).then(|| output.gather(buffer))

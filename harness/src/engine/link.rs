@@ -7,7 +7,7 @@ use tensorcert_reports::Outcome;
 
 use super::workers::DeviceWorkers;
 use super::{Engine, Stop};
-use crate::backend::{BackendError, Listings, protocol};
+use crate::backend::{BackendError, Listings, Retained, protocol};
 use crate::worker::{Budget, Lost};
 
 pub(super) struct Link<'a> {
@@ -22,6 +22,14 @@ pub(super) struct Link<'a> {
     compiled: Option<Vec<usize>>,
     /// The changes to constants so far, and how many of them the device has made since it compiled.
     changes: (Vec<protocol::Request>, usize),
+}
+
+/// What a device gave for one run.
+pub(super) struct Ran {
+    pub returned: RunOutputs,
+    pub retained: Retained,
+    /// Whether the model was compiled for this run.
+    pub is_first: bool,
 }
 
 /// The device's refusal of a model or its inputs as invalid, with the stage at which it came.
@@ -119,9 +127,10 @@ impl<'a> Link<'a> {
     }
 
     /// Compiles first, unless the device holds this program already.
-    pub(super) fn run(&mut self, program: &Program, inputs: &RunInputs) -> Result<Result<RunOutputs, Refusal>, Stop> {
+    pub(super) fn run(&mut self, program: &Program, inputs: &RunInputs) -> Result<Result<Ran, Refusal>, Stop> {
         let before = self.budget.remaining;
-        if self.compiled.take().is_none_or(|probes| probes != program.probes) {
+        let is_first = self.compiled.take().is_none_or(|probes| probes != program.probes);
+        if is_first {
             self.changes.1 = 0;
             if let Err(refusal) = self.compile(program)? {
                 return Ok(Err(refusal));
@@ -133,9 +142,9 @@ impl<'a> Link<'a> {
             self.changes.1 += 1;
         }
         match self.ask_device(&protocol::Request::Run(inputs.clone()), Outcome::Run)? {
-            Ok(protocol::Reply::Ran(outputs)) => {
+            Ok(protocol::Reply::Ran(returned, retained)) => {
                 self.until_first_result.get_or_insert(before - self.budget.remaining);
-                Ok(Ok(outputs))
+                Ok(Ok(Ran { returned, retained, is_first }))
             }
             Ok(_) => Err(confused(Outcome::Run)),
             Err(refusal) => Ok(Err(refusal)),
@@ -165,6 +174,14 @@ impl<'a> Link<'a> {
             Ok(_) => Err(confused(Outcome::Compile)),
             Err(Refusal(stage, why)) => Err(Stop(stage, why)),
         }
+    }
+
+    /// Runs a model that is not the case's, once that has been released.
+    pub(super) fn run_another(&mut self, program: &Program, inputs: &RunInputs) -> Result<Result<Ran, Refusal>, Stop> {
+        self.changes = Default::default();
+        let ran = self.run(program, inputs);
+        let released = self.release();
+        ran.and_then(|ran| released.map(|_| ran))
     }
 
     /// It belongs to the case, so that a crash in it is not blamed on the next.

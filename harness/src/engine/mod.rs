@@ -1,6 +1,5 @@
 //! Gives each case one outcome on each device, whatever crashes. Both entry points run on this.
 
-mod answers;
 mod attempt;
 mod bless;
 mod brakes;
@@ -10,7 +9,9 @@ mod facts;
 mod layers;
 mod link;
 mod oracle;
+mod playback;
 mod record;
+mod second_run;
 mod timeline;
 mod trials;
 mod workers;
@@ -121,7 +122,7 @@ impl Engine {
     pub(crate) fn notices(&self) -> impl Iterator<Item = String> {
         let stand_ins = self.descriptions.iter().filter_map(|description| description.stand_in.as_ref());
         let relaxations = self.config.devices.iter().zip(&self.descriptions).flat_map(|(device, description)| {
-            description.relaxations.names().into_iter().map(|name| format!("`{}` declares that it {name}", device.name))
+            description.declared().into_iter().map(|name| format!("`{}` declares that it {name}", device.name))
         });
         let caveats = self.descriptions.iter().filter_map(|description| description.caveat.clone());
         stand_ins
@@ -185,7 +186,7 @@ impl Engine {
             hardware: about.hardware_name(),
             is_simulator: about.is_simulator,
             versions: about.versions.clone(),
-            relaxations: about.relaxations.names(),
+            relaxations: about.declared(),
             caveat: about.caveat.clone(),
         });
         devices.collect()

@@ -1,14 +1,13 @@
 //! What says what is right: the reference worker, or a bundle that recorded it.
 
-use tensorcert_program::{DType, Fault, FaultKind, HostTensor, Program, Relaxations, RunInputs, Variation};
+use tensorcert_program::{Draws, Fault, FaultKind, HostTensor, Program, Relaxations, RunInputs, Variation};
 use tensorcert_reports::Outcome;
 
 use super::link::{confused, lost};
 use super::workers::ReferenceWorker;
 use super::{Engine, Stop};
-use crate::bundle::Recording;
-use crate::reference::{Evaluation, Freedom, Key, Reply, Request};
-use crate::verdict::{Allowances, Envelope};
+use crate::reference::{Control, Evaluation, Key, Reply, Request};
+use crate::verdict::{Allowances, Envelope, Redraws, Spread};
 use crate::worker::Budget;
 
 /// 16 seeded draws, and then their negations.
@@ -21,6 +20,23 @@ pub(super) trait Oracle: Allowances<Error = Stop> {
 
     /// From now on the replays follow these choices. The inner error is for those that are known to be wrong, and may say why.
     fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<Result<(), Option<String>>, Stop>;
+
+    /// Whether it can follow a device's random numbers, which takes the reference itself.
+    fn follows_draws(&self) -> bool;
+
+    /// Tests the draws among the choices of several runs, and has the replays follow the last run's. The inner error says what is wrong.
+    fn require_random(&mut self, runs: Vec<Vec<HostTensor>>) -> Result<Result<(), String>, Stop>;
+
+    /// The spread of each result that a draw reaches. `None` if eager refuses most draws.
+    fn spreads(&mut self, eager: &Evaluation) -> Result<Option<Vec<Option<Spread>>>, Stop>;
+
+    /// For a run that eager refuses: a valid call of the same operator, if one is known.
+    fn control(&mut self, name: &str, program: Program, inputs: RunInputs) -> Result<Option<Control>, Stop>;
+
+    /// Fails if what it has allowed leaves out the device's relaxations, so that a miss is no verdict.
+    fn require_relaxed_spreads(&self) -> Result<(), Stop> {
+        Ok(())
+    }
 
     /// The seconds of many runs of the last evaluation.
     fn time(&mut self) -> Result<Vec<f64>, Stop> {
@@ -53,9 +69,56 @@ impl<'a> Live<'a> {
             Err(fault) => Ok(Err(format!("the replay in float64 failed: {fault}"))),
         }
     }
+
+    /// Of eager's random numbers. It is none that a backend would fix its own generator to.
+    fn seed_of_draws(&self) -> u64 {
+        (self.engine.config.seed << 12) ^ 0x5eed_d000
+    }
+
+    fn tell(&mut self, request: &Request) -> Result<Result<(), String>, Stop> {
+        match self.ask(request)? {
+            Err(fault) if fault.kind != FaultKind::Invalid => Err(Stop(Outcome::Reference, fault.to_string())),
+            reply => Ok(reply.map(drop).map_err(|fault| fault.message)),
+        }
+    }
+}
+
+impl Redraws for Live<'_> {
+    type Error = Stop;
+
+    fn redraw(&mut self, draws: Draws, noise: Option<u64>) -> Result<Option<Vec<HostTensor>>, Stop> {
+        match self.ask(&Request::Redraw(draws, noise.map(|seed| (seed, self.relaxations))))? {
+            Ok(Reply::Replayed(results)) => Ok(Some(results)),
+            Ok(_) => Err(confused(Outcome::Reference)),
+            Err(_) => Ok(None),
+        }
+    }
 }
 
 impl Oracle for Live<'_> {
+    fn follows_draws(&self) -> bool {
+        true
+    }
+
+    fn require_random(&mut self, runs: Vec<Vec<HostTensor>>) -> Result<Result<(), String>, Stop> {
+        self.tell(&Request::RequireRandom(runs))
+    }
+
+    fn spreads(&mut self, eager: &Evaluation) -> Result<Option<Vec<Option<Spread>>>, Stop> {
+        let (is_drawn, seed) = (eager.chance.as_ref().map_or(&[][..], |chance| &chance.is_drawn), self.seed_of_draws());
+        Spread::of_each(self, is_drawn, seed)
+    }
+
+    fn control(&mut self, _: &str, program: Program, inputs: RunInputs) -> Result<Option<Control>, Stop> {
+        let memory_limit = self.engine.config.memory_limit;
+        match self.ask(&Request::Control { program: Box::new(program), inputs, memory_limit }) {
+            Ok(Ok(Reply::Control(control))) => Ok(Some(control)),
+            // The search tries odd arguments, on which libtorch may die.
+            Ok(_) | Err(Stop(Outcome::Reference, _)) => Ok(None),
+            Err(stop) => Err(stop),
+        }
+    }
+
     fn time(&mut self) -> Result<Vec<f64>, Stop> {
         match self.ask(&Request::Time)? {
             Ok(Reply::Timed(seconds)) => Ok(seconds),
@@ -69,7 +132,8 @@ impl Oracle for Live<'_> {
         let key = self.worker.shared_case.map(|case| Key { case, step: name.to_owned() });
         let reply = match key.clone().map(|key| self.ask(&Request::Recall(key))).transpose()? {
             None | Some(Ok(Reply::Done)) => {
-                self.ask(&Request::Evaluate { program: Box::new(program), inputs, memory_limit, variation, key })?
+                let (program, seed) = (Box::new(program), self.seed_of_draws());
+                self.ask(&Request::Evaluate { program, inputs, memory_limit, variation, seed, key })?
             }
             Some(recalled) => recalled,
         };
@@ -85,10 +149,7 @@ impl Oracle for Live<'_> {
     }
 
     fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<Result<(), Option<String>>, Stop> {
-        match self.ask(&Request::SelectBy(masks))? {
-            Err(fault) if fault.kind != FaultKind::Invalid => Err(Stop(Outcome::Reference, fault.to_string())),
-            reply => Ok(reply.map(drop).map_err(|fault| Some(fault.message))),
-        }
+        self.tell(&Request::SelectBy(masks)).map(|answer| answer.map_err(Some))
     }
 }
 
@@ -113,77 +174,5 @@ impl Allowances for Live<'_> {
         // A replay that noise has derailed, such as by an index out of range, widens nothing.
         envelopes.iter_mut().zip(results.iter().flatten()).for_each(|(envelope, result)| envelope.include(result));
         Ok(true)
-    }
-}
-
-/// What a bundle lacks is an error of the reference's: it is never a pass, and not the device's fault.
-pub(super) fn bundle_error(why: String) -> Stop {
-    Stop(Outcome::Reference, format!("the bundle cannot judge this: {why}"))
-}
-
-pub(super) struct Playback<'a> {
-    recording: &'a Recording,
-    relaxations: Relaxations,
-    /// Of the last evaluation.
-    name: String,
-    /// Which of its recorded selections is in force; 0 is eager's own.
-    selection: usize,
-}
-
-impl<'a> Playback<'a> {
-    pub(super) fn new(recording: &'a Recording, relaxations: Relaxations) -> Self {
-        Playback { recording, relaxations, name: String::new(), selection: 0 }
-    }
-
-    /// What passes without a relaxation passes with it.
-    fn recorded_relaxations(&self) -> Relaxations {
-        if self.recording.allows_for(self.relaxations) { self.relaxations } else { Relaxations::default() }
-    }
-}
-
-impl Oracle for Playback<'_> {
-    fn evaluate(&mut self, name: &str, _: Program, _: RunInputs) -> Result<Result<Evaluation, Fault>, Stop> {
-        (self.name, self.selection) = (name.to_owned(), 0);
-        self.recording.evaluation(name).map_err(bundle_error)
-    }
-
-    fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<Result<(), Option<String>>, Stop> {
-        if let Some(selection) = self.recording.selection_with(&self.name, &masks) {
-            self.selection = selection;
-            return Ok(Ok(()));
-        }
-        let evaluation = self.recording.evaluation(&self.name).map_err(bundle_error)?;
-        let (eager, freedom) = evaluation.map(|eager| (eager.results, eager.freedom)).unwrap_or_default();
-        if freedom != Freedom::None {
-            let why = "the device drew other random numbers, or broke ties another way; run the case with libtorch";
-            return Err(bundle_error(why.to_owned()));
-        }
-        let envelopes = self.start(&eager)?.unwrap_or_default();
-        // Later masks may follow from the first one that differs.
-        let mut pairs = masks.iter().zip(eager.iter().zip(&envelopes).skip(eager.len() - masks.len()));
-        match pairs.find(|(mask, (eager, _))| mask != eager) {
-            Some((mask, (eager, envelope))) if eager.dtype == DType::Bool && !envelope.admits_mask(mask, eager) => {
-                Ok(Err(None))
-            }
-            _ => Err(bundle_error(
-                "rounding tipped masks in a way that it has not recorded; run the case with libtorch".to_owned(),
-            )),
-        }
-    }
-}
-
-impl Allowances for Playback<'_> {
-    type Error = Stop;
-
-    fn start(&mut self, eager: &[HostTensor]) -> Result<Result<Vec<Envelope>, String>, Stop> {
-        self.recording.envelopes(&self.name, self.recorded_relaxations(), self.selection, eager).map_err(bundle_error)
-    }
-
-    fn widen(&mut self, _: &mut [Envelope]) -> Result<bool, Stop> {
-        let declared = self.relaxations.names().join(" and ");
-        match self.recorded_relaxations() == self.relaxations {
-            true => Ok(false),
-            false => Err(bundle_error(format!("the device {declared}; record it again with `--relaxation`"))),
-        }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use tensorcert_program::{DType, HostTensor, Relaxations};
+use tensorcert_program::{DType, HostTensor, Program, Relaxations, RunInputs};
 use tensorcert_reports::Outcome;
 
 use super::oracle::{Live, Oracle};
-use super::timeline::{Timeline, step_name};
-use super::{Engine, Stop, check};
+use super::timeline::{Inputs, Timeline, step_name};
+use super::{Engine, Stop, check, second_run};
 use crate::bundle::Recording;
 use crate::case::{Case, CaseRef, Step};
 use crate::reference::{Evaluation, Freedom};
@@ -48,20 +48,49 @@ fn record(engine: &Engine, live: &mut Live, case: &Case, relaxations: &[Relaxati
                 continue;
             }
         };
-        let (name, placed) = (step_name(at), timeline.inputs(at, run)?);
+        let (name, Inputs { values, placed }) = (step_name(at), timeline.inputs(at, run)?);
+        let mut recorder = Recorder { live, recording: &mut recording, relaxations, dims: &run.dims };
         if !case.expect.gradients.is_empty() {
-            let (name, inputs) = (check::with_ones(&name), placed.clone().with_cotangents_of_ones().for_reference);
-            recording.add_evaluation(&name, &run.dims, &live.evaluate(&name, timeline.current_program(), inputs)?);
+            let inputs = placed.clone().with_cotangents_of_ones().for_reference;
+            recorder.record(&check::with_ones(&name), timeline.current_program(), inputs)?;
         }
-        let evaluation = live.evaluate(&name, timeline.current_program(), placed.for_reference)?;
-        recording.add_evaluation(&name, &run.dims, &evaluation);
-        if let Ok(eager) = evaluation {
-            timeline.follow(&eager);
-            record_envelopes(live, &mut recording, &name, &eager, relaxations)?;
+        match recorder.record(&name, timeline.current_program(), placed.for_reference.clone())? {
+            Some(eager) if second_run::step_of(case) == Some(at) => {
+                timeline.follow(&eager);
+                let other = timeline.other_inputs(at, run, &values)?.placed.for_reference;
+                recorder.record(&second_run::name(at), timeline.current_program(), other)?;
+            }
+            Some(eager) => timeline.follow(&eager),
+            None => {
+                let control = live.control(&name, timeline.current_program(), placed.for_reference)?;
+                control.into_iter().for_each(|control| recording.add_control(&name, control));
+            }
         }
     }
     recording.add_tensors(drawn);
     Ok(recording)
+}
+
+/// Records the runs of one step.
+struct Recorder<'a, 'b> {
+    live: &'a mut Live<'b>,
+    recording: &'a mut Recording,
+    relaxations: &'a [Relaxations],
+    dims: &'a [usize],
+}
+
+impl Recorder<'_, '_> {
+    /// `None` if eager raises an error.
+    fn record(&mut self, name: &str, program: Program, inputs: RunInputs) -> Result<Option<Evaluation>, Stop> {
+        let evaluation = self.live.evaluate(name, program, inputs)?;
+        self.recording.add_evaluation(name, self.dims, &evaluation);
+        let Ok(eager) = evaluation else { return Ok(None) };
+        if eager.chance.is_some() {
+            self.live.relaxations = Relaxations::default();
+            self.live.spreads(&eager)?.iter().for_each(|spreads| self.recording.add_spreads(name, spreads));
+        }
+        record_envelopes(self.live, self.recording, name, &eager, self.relaxations).map(|()| Some(eager))
+    }
 }
 
 fn record_envelopes(
@@ -77,8 +106,7 @@ fn record_envelopes(
         live.select_by(masks.clone())?.map_err(|why| Stop(Outcome::Reference, why.unwrap_or_default()))?;
         for &relaxations in [Relaxations::default()].iter().chain(relaxations) {
             live.relaxations = relaxations;
-            let mut envelopes = live.start(&eager.results)?;
-            while envelopes.as_mut().map_or(Ok(false), |envelopes| live.widen(envelopes))? {}
+            let mut envelopes = live.widest(&eager.results)?;
             // No device draws eager's numbers, so what rounding does to those is of no use.
             if let (Freedom::Draws, Ok(envelopes)) = (eager.freedom, &mut envelopes) {
                 envelopes.truncate(eager.visible());

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tensorcert_program::{ConstantSet, HostTensor, Program};
 
-use super::Stop;
+use super::{Stop, second_run};
 use crate::case::{Case, Input, Run, TensorSpec, cotangent_pattern};
 use crate::reference::Evaluation;
 use crate::verdict::{Placed, Value};
@@ -24,6 +24,12 @@ pub(super) struct Timeline<'a> {
     inactive: Option<Changed>,
     /// As eager left them. Both sides go on from there, so that each run is judged by itself.
     persisted: Changed,
+}
+
+/// Those of one run.
+pub(super) struct Inputs {
+    pub values: Vec<Value>,
+    pub placed: Placed,
 }
 
 /// What the tensors of a step, which counts from 0, are named after.
@@ -46,6 +52,16 @@ impl<'a> Timeline<'a> {
         let mut program = self.program.clone();
         self.active.iter().for_each(|(&at, value)| program.constants[at].1 = value.clone());
         program
+    }
+
+    /// The values that runs use by now.
+    pub(super) fn constants(&self) -> Vec<&HostTensor> {
+        self.program
+            .constants
+            .iter()
+            .enumerate()
+            .map(|(at, (_, first))| self.active.get(&at).unwrap_or(first))
+            .collect()
     }
 
     /// Written steps each draw anew, or two runs of one size would be the same.
@@ -81,19 +97,19 @@ impl<'a> Timeline<'a> {
         std::mem::swap(&mut self.active, self.inactive.as_mut().expect("the reader demands a `stage` first"));
     }
 
-    pub(super) fn inputs(&mut self, step: usize, run: &Run) -> Result<Placed, Stop> {
+    pub(super) fn inputs(&mut self, step: usize, run: &Run) -> Result<Inputs, Stop> {
         let (seed, mut values) = (self.seed, Vec::new());
-        for (at, (name, usual)) in self.case.inputs.iter().enumerate() {
-            let own = run.inputs.iter().find(|(position, _)| *position == at).map(|(_, input)| input);
+        for (at, (name, _)) in self.case.inputs.iter().enumerate() {
             let (key, drawn_as) = (format!("{}/input/{name}", step_name(step)), self.drawn_as(name, step));
-            values.push(match own.unwrap_or(usual) {
+            values.push(match run.input(self.case, at) {
                 &Input::Number(value) => {
                     // Only a vendor's reader of the bundle needs it.
                     (self.tensors)(key, &|| HostTensor::from_values(value.kind().widest_dtype(), Vec::new(), [value]))?;
                     Value::Number(value)
                 }
                 Input::Tensor(spec) => {
-                    let kept = self.persisted.get(&at).filter(|_| own.is_none());
+                    let has_its_own = run.inputs.iter().any(|(position, _)| *position == at);
+                    let kept = if has_its_own { None } else { self.persisted.get(&at) };
                     let value = (self.tensors)(key, &|| {
                         kept.cloned().unwrap_or_else(|| spec.generate(&drawn_as, seed, &run.dims))
                     })?;
@@ -102,9 +118,36 @@ impl<'a> Timeline<'a> {
                 }
             });
         }
+        let pattern = self.cotangent_pattern()?;
+        let placed = pattern.into_iter().fold(Placed::new(values.clone(), &run.dims), Placed::with_cotangents);
+        Ok(Inputs { values, placed })
+    }
+
+    /// For a second run of this step, after one on `first`. They leave no trace in the inputs that persist.
+    pub(super) fn other_inputs(&mut self, step: usize, run: &Run, first: &[Value]) -> Result<Inputs, Stop> {
+        let seed = self.seed;
+        let drawn_anew = |at: usize| match run.input(self.case, at) {
+            Input::Tensor(spec) if !spec.is_fixed() => {
+                Some(spec.generate(&format!("{} again", self.case.inputs[at].0), seed, &run.dims))
+            }
+            _ => None,
+        };
+        let mut values = second_run::other_values(first, drawn_anew);
+        for ((name, _), value) in self.case.inputs.iter().zip(&mut values) {
+            if let Value::Tensor(tensor, _) = value {
+                *tensor = (self.tensors)(format!("{}/input/{name}", second_run::name(step)), &|| tensor.clone())?;
+            }
+        }
+        let pattern = self.cotangent_pattern()?.map(|pattern| second_run::reversed(&pattern));
+        let placed = pattern.into_iter().fold(Placed::new(values.clone(), &run.dims), Placed::with_cotangents);
+        Ok(Inputs { values, placed })
+    }
+
+    fn cotangent_pattern(&mut self) -> Result<Option<HostTensor>, Stop> {
+        let seed = self.seed;
         let pattern = (!self.case.tracked.is_empty())
             .then(|| (self.tensors)("cotangent pattern".to_owned(), &|| cotangent_pattern(seed)));
-        Ok(pattern.transpose()?.into_iter().fold(Placed::new(values, &run.dims), Placed::with_cotangents))
+        pattern.transpose()
     }
 
     pub(super) fn follow(&mut self, eager: &Evaluation) {

@@ -8,7 +8,7 @@ use tensorcert_reports::{CaseResult, Outcome};
 use super::oracle::{Live, Oracle};
 use super::timeline::{Timeline, step_name};
 use super::{Engine, Stop, check};
-use crate::case::{CaseRef, Step};
+use crate::case::CaseRef;
 
 impl Engine {
     pub(crate) fn seed(&self) -> u64 {
@@ -35,13 +35,8 @@ impl Engine {
             let mut live = Live::new(self, &mut workers.reference, Relaxations::default());
             let mut draw = |_, make: &dyn Fn() -> HostTensor| Ok(make());
             let mut timeline = Timeline::start(&case, self.config.seed, &mut draw)?;
-            let runs = case
-                .steps
-                .iter()
-                .enumerate()
-                .filter_map(|(at, step)| if let Step::Run(run) = step { Some((at, run)) } else { None });
-            let outputs = runs.map(|(at, run)| {
-                let inputs = timeline.inputs(at, run)?.for_reference;
+            let outputs = case.run_steps().map(|(at, run)| {
+                let inputs = timeline.inputs(at, run)?.placed.for_reference;
                 let eager = live.evaluate(&step_name(at), timeline.current_program(), inputs)?;
                 let mut eager = eager.map_err(|raised| Stop(Outcome::Reference, raised.message))?;
                 eager.results.truncate(eager.outputs());

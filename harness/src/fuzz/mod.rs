@@ -137,10 +137,6 @@ impl Writer<'_> {
         };
         let (text, mut blanks) =
             (template.text(&mut self.chance), self.blanks(x.clone(), template.effect == Effect::Write));
-        // Whether these copy is settled once for all sizes, which a write could show: see docs/models.md.
-        let may_copy = template.effect == Effect::View
-            && ["flatten", "reshape", "contiguous"].iter().any(|name| text.contains(name));
-        (!(may_copy && self.may_write && !self.draft.dims.is_empty())).then_some(())?;
         let pieces =
             text.split(['{', '}']).enumerate().map(|(at, part)| match part.chars().next().filter(|_| at % 2 == 1) {
                 Some(blank) => self.fill(&mut blanks, blank),

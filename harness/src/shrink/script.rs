@@ -40,7 +40,7 @@ pub(crate) fn script(case: &Case, seed: u64, device: &str, message: &str) -> Str
         format!("BACKEND = {}", json!(if backend == "aoti" { "inductor" } else { backend })),
         format!("DEVICE = {}", json!(option("device=").next().unwrap_or("cpu"))),
         format!("IMPORTS: list[str] = {}", json!(option("import=").collect::<Vec<_>>())),
-        format!("DYNAMIC = {}", if case.dims.is_empty() { "False" } else { "True" }),
+        format!("DYNAMIC = {}", if case.dims.is_empty() { "None" } else { "True" }),
         format!("COTANGENTS: list[float] = {}", cotangents(case, seed)),
     ];
     let comment: String = format!("On {device}:\n{message}")

@@ -46,7 +46,7 @@ fn is_identical(a: Scalar, b: Scalar) -> bool {
     }
 }
 
-fn magnitude(value: Scalar) -> f64 {
+pub(super) fn magnitude(value: Scalar) -> f64 {
     value.real().hypot(value.imaginary())
 }
 

@@ -90,6 +90,12 @@ impl Envelope {
         part(&self.truth, at)
     }
 
+    /// Of the element at this position, which is 0 past the end.
+    pub(super) fn radius_of_element(&self, position: usize) -> f64 {
+        let parts = if self.dtype.is_complex() { 2 } else { 1 };
+        self.parts.iter().skip(position * parts).take(parts).map(|part| part.radius).sum()
+    }
+
     /// The radius, plus half an output ULP.
     pub(super) fn allowed(&self, at: usize, got: Scalar) -> f64 {
         let Part { centre, radius, .. } = self.parts[at];

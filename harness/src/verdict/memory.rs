@@ -1,7 +1,8 @@
 //! Lays inputs out in memory, and checks afterwards that a device wrote only where it should.
 
 use tensorcert_program::{
-    Argument, Buffer, COTANGENT_PATTERN, DType, HostTensor, Layout, RunInputs, RunOutputs, Scalar, TensorRef,
+    Argument, Buffer, COTANGENT_PATTERN, DType, HostTensor, InputType, Layout, Program, RunInputs, RunOutputs, Scalar,
+    TensorRef,
 };
 
 use crate::case::Case;
@@ -9,6 +10,7 @@ use crate::case::Case;
 /// The length of the marked memory on each side of a device's input. It keeps a vector's alignment.
 const GUARD_BYTES: usize = 256;
 
+#[derive(Clone, PartialEq)]
 pub(crate) enum Value {
     Tensor(HostTensor, Layout),
     Number(Scalar),
@@ -80,6 +82,17 @@ impl Placed {
         }
         self
     }
+}
+
+/// A model that is no case's, and the inputs of its one run.
+pub(crate) fn on_dense_inputs(model: &str, inputs: Vec<(String, HostTensor)>) -> (Program, RunInputs) {
+    let declared = inputs.iter().map(|(name, HostTensor { dtype, sizes, .. })| {
+        let shape = sizes.iter().map(|&size| size.into()).collect();
+        (name.clone(), InputType::Tensor { dtype: *dtype, shape, layout: Layout::Contiguous })
+    });
+    let program = Program { model: model.to_owned(), inputs: declared.collect(), ..Program::default() };
+    let values = inputs.into_iter().map(|(_, tensor)| Value::Tensor(tensor, Layout::Contiguous));
+    (program, Placed::new(values.collect(), &[]).for_device)
 }
 
 /// Why a device's answer cannot be judged by its numbers.

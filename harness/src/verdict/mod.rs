@@ -5,13 +5,17 @@ mod comparison;
 mod envelope;
 mod evidence;
 mod memory;
+mod sharing;
 mod signal;
+mod spread;
 
-pub(crate) use answers::check_answer;
+pub(crate) use answers::{check_answer, check_strides};
 use comparison::Comparison;
 pub(crate) use envelope::Envelope;
-pub(crate) use memory::{Placed, Unusable, Value, observe};
-pub(crate) use signal::Signal;
+pub(crate) use memory::{Placed, Unusable, Value, observe, on_dense_inputs};
+pub(crate) use sharing::Memories;
+pub(crate) use signal::{Signal, Weakness};
+pub(crate) use spread::{Redraws, Spread, Suspicion};
 use tensorcert_program::{DType, HostTensor};
 use tensorcert_reports::{Accuracy, Evidence, Layer};
 
@@ -37,6 +41,13 @@ pub(crate) trait Allowances {
 
     /// Takes one more replay in. False if there is none.
     fn widen(&mut self, envelopes: &mut [Envelope]) -> Result<bool, Self::Error>;
+
+    /// The envelopes with every replay taken in.
+    fn widest(&mut self, eager: &[HostTensor]) -> Result<Result<Vec<Envelope>, String>, Self::Error> {
+        let mut envelopes = self.start(eager)?;
+        while envelopes.as_mut().map_or(Ok(false), |envelopes| self.widen(envelopes))? {}
+        Ok(envelopes)
+    }
 }
 
 /// A device's results for one run, beside eager's.
@@ -52,7 +63,7 @@ pub(crate) struct Trial<'a> {
 }
 
 pub(crate) enum Verdict {
-    /// The warning is for a case that proves little.
+    /// The warning says why the case proves little.
     Pass {
         warning: Option<String>,
         accuracy: Option<Accuracy>,
@@ -77,6 +88,17 @@ impl From<String> for Mismatch {
 }
 
 const PASS: Verdict = Verdict::Pass { warning: None, accuracy: None };
+
+impl Bound {
+    /// Its `(rtol, atol)`, unless it is derived.
+    pub(crate) fn tolerance(self, dtype: DType) -> Option<(f64, f64)> {
+        match self {
+            Bound::Derived => None,
+            Bound::Torch => Some(torch_tolerance(dtype)),
+            Bound::Fixed { rtol, atol } => Some((rtol, atol)),
+        }
+    }
+}
 
 pub(crate) fn worse(a: Accuracy, b: Accuracy) -> Accuracy {
     Accuracy { ulps: a.ulps.max(b.ulps), eager_ulps: a.eager_ulps.max(b.eager_ulps) }
@@ -140,8 +162,7 @@ pub(crate) fn judge<A: Allowances + ?Sized>(trial: &Trial, allowances: &mut A) -
     }
     let mut judged = envelopes.iter().zip(trial.labels).take(trial.got.len());
     let vague = judged.find(|(envelope, _)| envelope.is_as_wide_as_the_signal());
-    let warning =
-        vague.map(|(_, label)| format!("the case proves little: the radius of {label} is as wide as its values"));
+    let warning = vague.map(|(_, label)| format!("the radius of {label} is as wide as its values"));
     Ok(Verdict::Pass { warning, accuracy: trial.accuracy(&envelopes) })
 }
 
@@ -157,11 +178,7 @@ impl Trial<'_> {
         if got.sizes != *sizes {
             return Err(format!("{label} has shape {:?}, but eager's has {sizes:?}", got.sizes));
         }
-        let tolerance = match self.bound {
-            Bound::Derived => None,
-            Bound::Torch => Some(torch_tolerance(got.dtype)),
-            Bound::Fixed { rtol, atol } => Some((rtol, atol)),
-        };
+        let tolerance = self.bound.tolerance(got.dtype);
         let envelope = envelope.filter(|envelope| envelope.sizes() == sizes);
         Ok(Comparison { got, eager: is_comparable.then_some(eager), envelope, tolerance })
     }

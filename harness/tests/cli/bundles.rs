@@ -49,9 +49,12 @@ fn a_recording_that_fails_leaves_the_old_bundle() {
 }
 
 #[test]
-fn the_sample_of_version_1_runs_and_its_tensors_are_plain_safetensors() {
+fn the_samples_run_and_their_tensors_are_plain_safetensors() {
     let (sandbox, sample) = (Sandbox::new(), in_project("harness/tests/samples/version-1.bundle"));
-    Finished::of(sandbox.command("run").arg(&sample).env("TENSORCERT_EAGER", "./absent")).exits(0).says("1 passed");
+    let run = |sample| Finished::of(sandbox.command("run").arg(sample).env("TENSORCERT_EAGER", "./absent")).exits(0);
+    run(sample.clone()).says("1 passed").says("a bundle of version 1 has no second run");
+    let newest = run(in_project("harness/tests/samples/version-2.bundle")).says("3 passed");
+    assert!(!newest.stdout.contains("version 1"));
     assert_eq!(python("cli/read_bundle.py", &[sample]), "constant/bias: [1.0, 2.0, 3.0, 4.0]\nstep7/input/calls: 4\n");
 }
 
@@ -72,6 +75,6 @@ fn corruption_gives_only_clear_errors() {
             "{error}"
         );
     }
-    let newer = sandbox.with("newer", resealed(&sample, "bundle", "/version", json!(2)));
-    offline(&newer, "run newer").exits(2).says("a bundle of version 2, and this release reads up to version 1");
+    let newer = sandbox.with("newer", resealed(&sample, "bundle", "/version", json!(3)));
+    offline(&newer, "run newer").exits(2).says("a bundle of version 3, and this release reads up to version 2");
 }

@@ -27,6 +27,7 @@ mod steps;
 mod suite_power;
 mod tensor_files;
 mod timing;
+mod unchecked;
 mod vendor_ops;
 mod vendors;
 

@@ -1,6 +1,6 @@
 //! `mutate`, `coverage`, and the warnings about cases that prove little.
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Finished, Sandbox, in_project};
 
 fn of_log1p(tensors: &[&str]) -> Sandbox {
     let case = |(at, x)| format!("- {{name: c{at}, inputs: {{x: {{{x}}}}}, model: return x.log1p()}}\n");
@@ -66,15 +66,41 @@ fn a_case_that_proves_little_is_warned_of_unless_it_is_meant_so() {
 - &a {name: zero, inputs: {x: {shape: [300], range: [1, 2]}}, model: return x * 0}
 - {<<: *a, name: nan, model: return (-x).log()}
 - {<<: *a, name: wide, model: 'return (x.exp() * 1e9).sin()'}
+- {<<: *a, name: infinite, model: return x / 0}
+- {<<: *a, name: second_is_empty, model: 'return x.exp(), x[:0]'}
+- {<<: *a, name: shape_alone, expect: {outputs: [{shape: [300]}]}}
+- {<<: *a, name: not_only_in_part, tags: [partly-degenerate]}
 - {<<: *a, name: tagged, tags: [degenerate]}
+- {<<: *a, name: in_part, tags: [partly-degenerate], model: 'return x.exp(), x * 0'}
 - {<<: *a, name: known, expect: {outputs: [{shape: [300], fill: zeros}]}}
 - {<<: *a, name: sound, model: return x.exp()}",
     );
-    sandbox.tensorcert("run a.yaml --device reference:float64").exits(0);
+    sandbox.tensorcert("run a.yaml --device reference:float64").exits(0).says("; 7 of the passes prove little");
     let notes: Vec<String> = sandbox.results().cases.iter().map(|case| case.notes.concat()).collect();
-    let causes =
-        ["its outputs are all zero", "its outputs are all NaN", "the radius of output 0 is as wide as its values"];
-    assert_eq!(notes, [causes.map(|cause| format!("the case proves little: {cause}")), Default::default()].concat());
+    let causes = [
+        "output 0 is all zero",
+        "output 0 is all NaN",
+        "the radius of output 0 is as wide as its values",
+        "output 0 is all infinite",
+        "output 1 is empty",
+        "output 0 is all zero",
+        "output 0 is all zero",
+    ];
+    let warnings = causes.map(|cause| format!("the case proves little: {cause}"));
+    assert_eq!(notes, [&warnings[..], &<[String; 4]>::default()].concat());
+}
+
+#[test]
+fn the_stock_suite_catches_faults_of_memory_state_and_chance() {
+    let files = ["behaviour", "random", "refusals"].map(|file| in_project(&format!("cases/{file}.yaml")));
+    let faults = "--fault /model --fault aliased-result/clone --fault copied-view/slice --fault ignored-format \
+        --fault draws-in-fours/dropout --fault repeated-draws/rand --fault skewed-draws/uniform";
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&format!("mutate --skip-tag depth --min-rate 100 {faults}"));
+    let shown = Finished::of(command.args(files)).exits(0).says("; 0 more change nothing");
+    let rules =
+        ["stale-answer", "refuses-everything", "aliased-result", "copied-view", "ignored-format", "draws-in-fours"];
+    rules.iter().fold(shown, |shown, rule| shown.says(rule));
 }
 
 #[test]

@@ -204,3 +204,46 @@ cases:
     model: |
       # device: return x.acosh()
       return x.acosh()
+
+  - name: wrong_slope_of_erf_far_out
+    about: Rounding explains some 200 ULP here, and this is 3,000.
+    inputs: {x: {shape: [2000], range: [8, 9], grad: true}}
+    model: |
+      # device: return (x + (x - x.detach()) * 2e-4).erf()
+      return x.erf()
+
+  - name: wrong_slope_of_sinc_near_zero
+    inputs: {x: {shape: [2000], range: [0.05, 0.1], grad: true}}
+    model: |
+      # device: return (x + (x - x.detach()) * 1e-3).sinc()
+      return x.sinc()
+
+  - name: wrong_result_that_no_draw_reaches
+    inputs: *vector
+    model: |
+      # device: return F.dropout(x, 0.5), x.sin() * 1.00001
+      return F.dropout(x, 0.5), x.sin()
+
+  - name: wrong_element_that_no_draw_reaches
+    inputs: *vector
+    model: |
+      # device: return torch.cat([F.dropout(x, 0.5), x[:1].exp() * 1.0001])
+      return torch.cat([F.dropout(x, 0.5), x[:1].exp()])
+
+  - name: wrong_chance_among_few_draws
+    inputs: {x: {shape: [20], range: [1, 2]}}
+    model: |
+      # device: return F.dropout(x, 0.6) * 0.8
+      return F.dropout(x, 0.5)
+
+  - name: right_shape_that_depends_on_draws
+    inputs: *vector
+    model: |
+      # device: return x[torch.rand_like(x) < 0.5]
+      return x[torch.rand_like(x) < 0.5]
+
+  - name: right_noise_in_half_precision
+    inputs: {x: {shape: [64, 64], dtype: bfloat16}}
+    model: |
+      # device: return (x + torch.randn_like(x) * 0.01).exp() * F.dropout(x, 0.1)
+      return (x + torch.randn_like(x) * 0.01).exp() * F.dropout(x, 0.1)

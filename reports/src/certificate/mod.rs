@@ -107,6 +107,9 @@ impl Certificate {
             ("result", format!("{passed} of {} cases passed, {} waived", profile.cases.len(), waivers.len())),
         ];
         facts.extend(waivers.iter().map(|(id, reason)| ("waived", format!("{id}: {reason}"))));
+        facts.extend(
+            results.cases.iter().filter(|case| case.proves_little).map(|case| ("proves little", case.id.clone())),
+        );
         for device in &results.devices {
             facts.extend([("device", device.name.clone()), ("hardware", device.hardware.clone())]);
             facts.extend(device.versions.iter().map(|(name, version)| (name.as_str(), version.clone())));

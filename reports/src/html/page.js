@@ -31,8 +31,9 @@ function drawSummary() {
   document.title = byId("headline").textContent = `tensorcert: ${headline}`;
   const versions = (named) => Object.entries(named).map(([name, version]) => `${name} ${version}`);
   const shard = run.shard ? [`shard ${run.shard.index}/${run.shard.count}`] : [];
+  const weak = run.prove_little ? [`passes that prove little: ${number(run.prove_little)}`] : [];
   const facts = [new Date(run.started * 1000).toUTCString(), `seed ${run.seed}`, `${run.tolerance} tolerance`];
-  byId("facts").textContent = [...facts, ...shard, ...versions(run.versions)].join(" · ");
+  byId("facts").textContent = [...facts, ...shard, ...weak, ...versions(run.versions)].join(" · ");
   byId("problems").append(...run.problems.slice(0, PAGE_ROWS).map((problem) => element("li", {}, problem)));
   const devices = run.devices.map((device) => {
     const own = tally(onDevice(device.name));

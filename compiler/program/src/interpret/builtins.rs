@@ -119,14 +119,7 @@ impl Interpreter<'_> {
         else {
             return Err(Fault::unsupported(format!("{name}() takes numbers; for tensors use torch.{name}imum")));
         };
-        rest.iter().try_fold(first.clone(), |best, item| match (&best, item) {
-            // The winner keeps its own type, which decides promotion.
-            (Value::Literal(_), Value::Literal(_)) => {
-                let wins = self.number_call(if name == "min" { "lt" } else { "gt" }, &[item.clone(), best.clone()])?;
-                Ok(if wins.truth()? { item.clone() } else { best })
-            }
-            _ => self.number_call(name, &[best, item.clone()]),
-        })
+        rest.iter().try_fold(first.clone(), |best, item| self.number_call(name, &[best, item.clone()]))
     }
 
     /// A tensor of nested numbers. Without `dtype` they decide it, and `if_empty` does where there are none.

@@ -22,8 +22,10 @@ fn compiled(model: &str, inputs: usize, shape: &[usize]) -> (Plan, String) {
     };
     let inputs = (0..inputs).map(|at| (format!("x{at}"), ty.clone())).collect();
     let program = Program { model: model.to_owned(), inputs, ..Program::default() };
-    let (graph, capabilities) =
-        (crate::passes::remove_dead_code(crate::lowering::lower(&program).unwrap().0), Metal::Simulator.capabilities());
+    let (graph, capabilities) = (
+        crate::passes::remove_dead_code(crate::lowering::lower(&program, &[]).unwrap()),
+        Metal::Simulator.capabilities(),
+    );
     let plan = plan(&Schedule::new(&graph, &program.options, &capabilities), &capabilities).unwrap();
     let source = Metal::Simulator.source(&plan);
     (plan, source)

@@ -1,12 +1,16 @@
-//! What PyTorch promises of random numbers: their range, their distribution and their independence.
+//! What PyTorch promises of one call's random numbers: their range and their distribution.
 
 use tch::{Device, Kind, Tensor};
+use tensorcert_program::{DType, Draws, Fault};
 
+use super::randomness::Sample;
+use crate::autograd::overwrite;
+use crate::shim::Boxed;
 use crate::transfer::dtype_of;
-use crate::values::Arguments;
+use crate::values::{Arguments, execute};
 
-/// A right device fails one test with a chance below `2·exp(-SURPRISE)`, which is 1e-9.
-const SURPRISE: f64 = 21.4;
+/// No draw in a test is likely to lie more standard deviations from the mean.
+const NORMAL_REACH: f64 = 6.0;
 
 pub(crate) enum Law {
     /// Rounding may reach `high` itself, unless it is that of `rand`.
@@ -26,16 +30,15 @@ pub(crate) enum Law {
     Permutation,
     /// Each element's chance of a 1.
     Bernoulli(Tensor),
-    /// Each element's chance of not being zero.
-    Kept(Tensor),
+    /// Dropout that shows no mask: the chance of being kept, and the elements whose result shows whether they were.
+    Kept {
+        chance: f64,
+        is_telling: Tensor,
+    },
 }
 
 fn holds(all: &Tensor) -> bool {
     all.all().int64_value(&[]) != 0
-}
-
-fn total(terms: &Tensor) -> f64 {
-    terms.sum(None).double_value(&[])
 }
 
 impl Law {
@@ -52,25 +55,12 @@ impl Law {
                 Some(chance) if call.tensor("p").is_none() => Tensor::from(chance),
                 _ => call.tensor("p").or(call.tensor("self"))?.detach().to_kind(Kind::Double).copy(),
             }),
-            "native_dropout" => Law::Kept(Tensor::from(1.0 - given("p", 0.0))),
-            _ => Law::Kept(call.args[0].tensors()[0].ne(0).to_kind(Kind::Double) * (1.0 - given("p", 0.0))),
-        })
-    }
-
-    /// The draws as one row, with a mean of 0, and the largest magnitude that one can have.
-    fn centred(&self, drawn: &Tensor) -> (Tensor, f64) {
-        let x = drawn.to_kind(Kind::Double);
-        let share = match self {
-            Law::Bernoulli(chance) | Law::Kept(chance) => {
-                return ((x.ne(0).to_kind(Kind::Double) - chance).flatten(0, -1), 1.0);
+            "native_dropout" => Law::Bernoulli(Tensor::from(1.0 - given("p", 0.0))),
+            _ => {
+                let x = call.args[0].tensors()[0];
+                Law::Kept { chance: 1.0 - given("p", 0.0), is_telling: x.ne(0).logical_and(&x.isfinite()) }
             }
-            Law::Uniform { low, high, .. } if low < high => (x - *low) / (high - low),
-            Law::Normal { mean, deviation } if *deviation > 0.0 => ((x - *mean) / *deviation).special_ndtr(),
-            Law::Integers { low, high } => (x - *low + 0.5) / (high - low),
-            Law::Permutation => (x + 0.5) / drawn.numel() as f64,
-            _ => x.full_like(0.5),
-        };
-        (share.flatten(0, -1) - 0.5, 0.5)
+        })
     }
 
     fn is_in_range(&self, x: &Tensor, round: impl Fn(f64) -> f64) -> bool {
@@ -89,64 +79,85 @@ impl Law {
             Law::Bernoulli(chance) => {
                 x.eq(0).logical_and(&chance.lt(1)).logical_or(&x.eq(1).logical_and(&chance.gt(0)))
             }
-            Law::Kept(chance) => x.eq(0).logical_or(&chance.gt(0)).logical_or(&x.isnan()),
+            // The replays judge its values.
+            Law::Kept { .. } => return true,
         })
     }
 
-    pub(super) fn require_allowed(&self, drawn: &Tensor) -> Result<(), String> {
-        let (dtype, count) = (dtype_of(drawn).map_err(|fault| fault.message)?, drawn.numel() as f64);
-        if count == 0.0 || dtype.is_complex() {
-            return Ok(());
+    /// What the tests of randomness need of these draws. The error is for a value outside the law's range.
+    pub(crate) fn sample(&self, drawn: &Tensor) -> Result<Sample, String> {
+        let dtype = dtype_of(drawn).map_err(|fault| fault.message)?;
+        if drawn.numel() == 0 || dtype.is_complex() {
+            return Ok(Sample::none());
         }
-        if !self.is_in_range(&drawn.to_kind(Kind::Double), |end| if dtype.is_float() { dtype.round(end) } else { end })
-        {
+        let x = drawn.to_kind(Kind::Double);
+        if !self.is_in_range(&x, |end| if dtype.is_float() { dtype.round(end) } else { end }) {
             return Err("a value is not one that it can draw".to_owned());
         }
-        let (centred, reach) = self.centred(drawn);
-        // How far apart neighbouring values lie, as a share of the distribution.
-        let grain = match *self {
-            Law::Uniform { low, high, .. } => dtype.epsilon() * low.abs().max(high.abs()) / (high - low),
-            Law::Normal { mean, deviation } => dtype.epsilon() * (mean.abs() / deviation + 1.0),
-            Law::Integers { low, high } => 0.5 / (high - low),
-            _ => 1.0 / count,
-        };
-        let fits = match self {
-            // Bernstein's inequality.
-            Law::Bernoulli(chance) | Law::Kept(chance) => {
-                let variance = total(&(chance - chance.square()).expand(drawn.size(), false));
-                total(&centred).abs() <= (2.0 * variance * SURPRISE).sqrt() + SURPRISE * 2.0 / 3.0
+        Ok(match *self {
+            Law::Bernoulli(ref chance) => Sample::of_coins(&x, &chance.expand_as(&x)),
+            Law::Kept { chance, ref is_telling } => {
+                let is_kept = x.ne(0).logical_and(is_telling).to_kind(Kind::Double);
+                Sample::of_coins(&is_kept, &(is_telling.to_kind(Kind::Double) * chance))
             }
-            // That of Dvoretzky, Kiefer and Wolfowitz.
-            _ => {
-                let even = (Tensor::arange(count as i64, (Kind::Double, Device::Cpu)) + 0.5) / count - 0.5;
-                let gap = (centred.sort(0, false).0 - even).abs().max().double_value(&[]);
-                grain.is_nan() || gap <= (SURPRISE / (2.0 * count)).sqrt() + grain
+            Law::Uniform { low, high, .. } if low < high => {
+                let rounding = dtype.epsilon() * low.abs().max(high.abs()) / (high - low);
+                Sample::of_shares(&((x - low) / (high - low)), rounding)
             }
+            Law::Normal { mean, deviation } if deviation > 0.0 => {
+                let rounding = dtype.epsilon() * (mean.abs() / deviation + 1.0);
+                Sample::of_shares(&((x - mean) / deviation).special_ndtr(), rounding)
+            }
+            Law::Integers { low, high } => Sample::of_dice(&(x - low), high - low),
+            Law::Permutation => Sample::of_dice(&x, x.numel() as f64).without_replacement(),
+            _ => Sample::none(),
+        })
+    }
+
+    /// Makes the call draw the extremes that `draws` names. `None` if it has none.
+    pub(crate) fn run_at_extremes(&self, call: Arguments, draws: Draws) -> Option<Vec<Boxed>> {
+        let copies = call.mapped(|_, x| x.detach().copy());
+        let usual = execute(call.operator, &copies).ok()?.pop()?.tensors()[0].shallow_clone();
+        let dtype = dtype_of(&usual).ok().filter(|dtype| !dtype.is_complex())?;
+        let options = (Kind::Double, Device::Cpu);
+        let level = match draws {
+            Draws::Seeded(_) => return None,
+            Draws::Lowest => Tensor::zeros(usual.size(), options),
+            Draws::Middle => Tensor::full(usual.size(), 0.5, options),
+            Draws::Highest => Tensor::ones(usual.size(), options),
+            Draws::Mixed(_) => Tensor::randint(3, usual.size(), options) / 2.0,
         };
-        if !fits {
-            return Err(format!("its {count} values do not have the promised distribution"));
-        }
-        let row = drawn.size().last().copied().unwrap_or(1);
-        let mut lags = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, row].into_iter().filter(|&lag| lag < count as i64);
-        let shifted = |start, lag| (centred.narrow(0, start, count as i64 - lag), reach);
-        match lags.find(|&lag| are_correlated(&shifted(0, lag), &shifted(lag, lag))) {
-            Some(lag) => Err(format!("its values depend on those {lag} before them")),
-            None => Ok(()),
-        }
+        run_as_drawn(call, &self.at(&level, dtype)?.to_kind(usual.kind()), |factor| factor).ok()
+    }
+
+    /// The values at these levels, from 0 for the least to 1 for the greatest.
+    fn at(&self, level: &Tensor, dtype: DType) -> Option<Tensor> {
+        Some(match *self {
+            Law::Uniform { low, high, .. } => level.clamp_max(1.0 - dtype.epsilon() / 2.0) * (high - low) + low,
+            Law::Normal { mean, deviation } => (level - 0.5) * (2.0 * NORMAL_REACH * deviation) + mean,
+            Law::Integers { low, high } => (level * (high - 1.0 - low)).floor() + low,
+            Law::Permutation => return None,
+            Law::Bernoulli(ref chance) => level.gt(0).logical_and(&chance.gt(0)).logical_or(&chance.ge(1)),
+            Law::Kept { .. } => level.gt(0),
+        })
     }
 }
 
-/// By Azuma's inequality.
-fn are_correlated((a, a_reach): &(Tensor, f64), (b, b_reach): &(Tensor, f64)) -> bool {
-    total(&(a * b)).abs() > a_reach * b_reach * (2.0 * a.numel() as f64 * SURPRISE).sqrt()
-}
-
-pub(crate) fn require_independence(draws: &[(&Law, &Tensor)]) -> Result<(), String> {
-    let real = draws.iter().filter(|(_, drawn)| !drawn.is_complex());
-    let centred: Vec<(Tensor, f64)> = real.map(|(law, drawn)| law.centred(drawn)).collect();
-    let mut pairs = centred.iter().enumerate().flat_map(|(at, a)| centred[..at].iter().map(move |b| (a, b)));
-    match pairs.any(|(a, b)| a.0.numel() == b.0.numel() && are_correlated(a, b)) {
-        true => Err("two calls drew numbers that depend on each other".to_owned()),
-        false => Ok(()),
+/// Makes a call with `drawn` in place of its last result's random numbers. `scaled` may change dropout's factors.
+pub(crate) fn run_as_drawn(
+    call: Arguments,
+    drawn: &Tensor,
+    scaled: impl FnOnce(Tensor) -> Tensor,
+) -> Result<Vec<Boxed>, Fault> {
+    if !call.operator.name.contains("dropout") {
+        let results = execute(call.operator, call.args)?;
+        overwrite(results[0].tensors()[0], drawn);
+        return Ok(results);
     }
+    let (mut x, chance) = (call.args[0].tensors()[0].shallow_clone(), call.number("p").unwrap_or(0.0));
+    // Only `native_dropout` shows whether it kept a zero, or an infinity, which times 0 is NaN.
+    let kept = drawn.ne(0).logical_and(&drawn.isnan().logical_not());
+    let factor = scaled(kept.to_kind(x.kind()) * if chance == 1.0 { 0.0 } else { 1.0 / (1.0 - chance) });
+    let y = if call.operator.params[0].mutated { x.g_mul_(&factor) } else { x * factor };
+    Ok([y, kept].into_iter().take(call.operator.results.len()).map(Boxed::Tensor).collect())
 }

@@ -2,11 +2,13 @@
 //! those results, check that they are allowed, and have the replays follow them.
 
 mod draws;
+mod following;
 mod order;
+mod randomness;
 mod ties;
 mod winners;
 
-pub(crate) use draws::{Law, require_independence};
+pub(crate) use draws::{Law, run_as_drawn};
 use order::Order;
 use tch::Tensor;
 use tensorcert_program::{DType, Operator};
@@ -40,12 +42,12 @@ impl Choice {
         }
     }
 
-    /// Whether it is open even where nothing rounds.
-    pub(crate) fn is_free(&self) -> bool {
+    /// Whether it is no draw, and is open even where nothing rounds.
+    fn is_tie(&self) -> bool {
         match self {
-            Choice::Mask(_) => false,
+            Choice::Mask(_) | Choice::Draw(_) => false,
             Choice::Order(order) => order.is_free,
-            Choice::Winner | Choice::Draw(_) => true,
+            Choice::Winner => true,
         }
     }
 
@@ -53,8 +55,8 @@ impl Choice {
     pub(crate) fn require_allowed(&self, chosen: &Tensor) -> Result<(), String> {
         match self {
             Choice::Order(order) => order.require_allowed(chosen),
-            Choice::Draw(law) => law.require_allowed(chosen),
-            Choice::Mask(_) | Choice::Winner => Ok(()),
+            // Draws are tested over several runs at once.
+            Choice::Mask(_) | Choice::Winner | Choice::Draw(_) => Ok(()),
         }
     }
 

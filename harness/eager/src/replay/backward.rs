@@ -166,13 +166,14 @@ impl Step<'_> {
     }
 
     /// The size of the terms whose difference is an element's own derivative. They cancel where one probability is
-    /// nearly 1, and where a norm has few elements.
+    /// nearly 1, where a norm has few elements, and in `sinc` near zero.
     fn cancelling_terms(&self, y: &Tensor, args: &[Boxed]) -> Option<Tensor> {
         let is_same_shape = |x: &&Tensor| y.requires_grad() && x.size() == y.size();
         args[0].tensors().into_iter().next().filter(is_same_shape)?;
         match self.call.operator.name.trim_start_matches('_') {
             "softmax" | "safe_softmax" => Some(y.detach()),
             "log_softmax" => Some(y.detach().exp()),
+            "sinc" => Some(args[0].tensors()[0].detach().abs().reciprocal()),
             _ => magnification(Arguments { operator: self.call.operator, args }),
         }
     }
@@ -183,6 +184,8 @@ impl Step<'_> {
         let square = || args[0].tensors()[0].detach().square();
         match self.call.operator.name {
             "asin" | "acos" | "acosh" | "atanh" => Some((square() / (square() - 1.0)).abs() * (u + h)),
+            // The rounding of x² is magnified by exp(-x²).
+            "erf" | "erfc" => Some(square() * (u + h) / 2.0),
             // It multiplies by 1/6 in float32, whatever the dtype.
             "hardsigmoid" => Some(Tensor::from(f64::from(f32::EPSILON) / 2.0)),
             _ => None,

@@ -5,6 +5,7 @@ use tensorcert_program::{Fault, HostTensor};
 
 use super::Step;
 use crate::autograd::overwrite;
+use crate::choice::run_as_drawn;
 use crate::shim::Boxed;
 use crate::transfer::from_host;
 use crate::values::{Arguments, execute, uninitialised_part};
@@ -13,24 +14,18 @@ impl Step<'_> {
     /// With `drawn` in place of its own random numbers.
     pub(super) fn run_as_drawn(&self, args: &[Boxed], drawn: &Tensor) -> Result<Vec<Boxed>, Fault> {
         let call = Arguments { operator: self.call.operator, args };
-        if !call.operator.name.contains("dropout") {
-            let results = execute(call.operator, args)?;
-            overwrite(results[0].tensors()[0], drawn);
-            return Ok(results);
+        let results = run_as_drawn(call, drawn, |factor| match (self.noise, self.dtype()) {
+            (Some(noise), Some(dtype)) => {
+                let (u, h) = noise.roundoffs(dtype);
+                noise.disturbed(&factor, &(&factor * (2.0 * u + h)))
+            }
+            _ => factor,
+        })?;
+        if let Some(noise) = self.noise.filter(|_| call.operator.name.contains("dropout")) {
+            let y = results[0].tensors()[0];
+            overwrite(y, &noise.with_either_zero(y));
         }
-        let (mut x, chance) = (args[0].tensors()[0].shallow_clone(), call.number("p").unwrap_or(0.0));
-        // Only `native_dropout` shows whether it kept a zero, or an infinity, which times 0 is NaN.
-        let kept = drawn.ne(0).logical_and(&drawn.isnan().logical_not());
-        let mut factor = kept.to_kind(x.kind()) * if chance == 1.0 { 0.0 } else { 1.0 / (1.0 - chance) };
-        if let (Some(noise), Some(dtype)) = (self.noise, self.dtype()) {
-            let (u, h) = noise.roundoffs(dtype);
-            factor = noise.disturbed(&factor, &(&factor * (2.0 * u + h)));
-        }
-        let y = if call.operator.params[0].mutated { x.g_mul_(&factor) } else { x * factor };
-        if let Some(noise) = self.noise {
-            overwrite(&y, &noise.with_either_zero(&y));
-        }
-        Ok([y, kept].into_iter().take(self.call.results.len()).map(Boxed::Tensor).collect())
+        Ok(results)
     }
 
     /// Between them, the replays leave every kind of value in new memory.

@@ -17,12 +17,14 @@ use tensorcert_program::{Arg, Argument, DType, Fault, HostTensor, Kind, Relaxati
 use crate::Recording;
 use crate::accuracy::Accuracy;
 use crate::autograd::overwrite;
-use crate::choice::Choice;
+use crate::choice::{Choice, Law};
 use crate::noise::Noise;
 use crate::recording::Recorded;
 use crate::shim::{self, Boxed};
 use crate::transfer::{as_given, from_host, kind, to_host};
 use crate::values::{Arguments, Values, execute};
+
+type Watch<'a> = &'a mut dyn FnMut(Arguments);
 
 /// The dtype in which a replay holds a tensor of `dtype`.
 fn widened(dtype: DType) -> DType {
@@ -44,15 +46,26 @@ impl Recording {
     /// Each mask is the replay's own, though what follows it selects by the recorded one.
     pub fn replay(&self, noise: Option<(u64, bool)>, relaxations: Relaxations) -> Result<Vec<HostTensor>, Fault> {
         let noise = noise.map(|(seed, is_negated)| Noise::new(seed, is_negated, relaxations));
+        self.replay_watching(noise, &mut |_| {})
+    }
+
+    /// The law of each call that draws, under the choices that the replays follow. Those decide what later calls are given.
+    pub(crate) fn replayed_laws(&self) -> Result<Vec<Law>, Fault> {
+        let mut laws = Vec::new();
+        self.replay_watching(None, &mut |call| laws.extend(Law::of(call))).map(|_| laws)
+    }
+
+    /// `watch` sees each call that draws, before it is made.
+    fn replay_watching(&self, noise: Option<Noise>, watch: Watch) -> Result<Vec<HostTensor>, Fault> {
         // tch's operators panic on libtorch's errors, which here are shapes that noise has changed.
-        catch_unwind(AssertUnwindSafe(|| self.replay_or_panic(noise))).unwrap_or_else(|panic| {
+        catch_unwind(AssertUnwindSafe(|| self.replay_or_panic(noise, watch))).unwrap_or_else(|panic| {
             Err(Fault::internal(
                 panic.downcast_ref::<String>().and_then(|text| text.lines().next()).unwrap_or("a panic"),
             ))
         })
     }
 
-    fn replay_or_panic(&self, noise: Option<Noise>) -> Result<Vec<HostTensor>, Fault> {
+    fn replay_or_panic(&self, noise: Option<Noise>, watch: Watch) -> Result<Vec<HostTensor>, Fault> {
         shim::enable_gradients(true);
         let (mut values, arguments) = Values::load(&self.program, &self.inputs, widened)?;
         let lose = |x: &Tensor, dtype: DType| {
@@ -68,6 +81,10 @@ impl Recording {
         let mut own_masks = Vec::new();
         for (position, call) in self.calls.iter().enumerate() {
             let step = Step { call, dtypes: &self.dtypes, accuracy: call.accuracy, noise: noise.as_ref() };
+            if call.accuracy == Accuracy::Random {
+                let args: Vec<Boxed> = call.args.iter().map(|arg| values.get(arg)).collect();
+                watch(Arguments { operator: call.operator, args: &args });
+            }
             let at = own_masks.len();
             let chosen =
                 (self.mask_calls.get(at) == Some(&position)).then(|| from_host(&self.masks[at])).transpose()?;

@@ -1,6 +1,8 @@
 //! Eager as a device: right but rounding otherwise, or with one seeded fault. `docs/suite.md` says what for.
 
+mod chance;
 mod formulas;
+mod memory;
 mod reorder;
 mod rules;
 mod site;

@@ -3,8 +3,8 @@
 use tch::{Device, Kind, Tensor};
 use tensorcert_program::{DType, Param, ParamType, Scalar};
 
-use super::formulas;
 use super::site::{Site, duplicate, tensors_of};
+use super::{chance, formulas, memory};
 use crate::accuracy::{Accuracy, Terms, rounds_between_stages};
 use crate::autograd::{is_inexact, with_gradient_scaled};
 use crate::shim::Boxed;
@@ -20,7 +20,7 @@ const HINTS: &str = "assume_unique bias_sizes compute_mode copy cudnn_enable cud
     implicit layout memory_format non_blocking output_size path pin_memory sorted sparse sparse_grad";
 
 /// `None` if the call does not set the fault off.
-type Committed = Option<Vec<Boxed>>;
+pub(super) type Committed = Option<Vec<Boxed>>;
 
 enum Rule {
     /// A fault for each dtype that the operator is called with.
@@ -32,7 +32,7 @@ enum Rule {
     Writer(fn(&Site) -> Committed),
 }
 
-const RULES: [(&str, Rule); 24] = {
+const RULES: [(&str, Rule); 30] = {
     use Rule::*;
     [
         ("coarse-result", Dtype(rounds_floats, |site| site.with_results(|y| keeping_bits(y, 0.7, Tensor::round)))),
@@ -68,6 +68,12 @@ const RULES: [(&str, Rule); 24] = {
         ("lost-write", Writer(lose_write)),
         ("lost-gradient", Parameter(has_gradient, |site, at| scale_gradient(site, at, 0.0))),
         ("coarse-gradient", Parameter(has_gradient, |site, at| scale_gradient(site, at, 1.001))),
+        ("aliased-result", Operator(memory::changes_nothing, memory::return_the_operand)),
+        ("copied-view", Operator(memory::gives_a_view, memory::copy_the_view)),
+        ("ignored-format", Operator(memory::names_a_format, memory::in_column_major_order)),
+        ("repeated-draws", Operator(chance::draws, chance::seed_every_call_alike)),
+        ("draws-in-fours", Operator(chance::draws, chance::repeat_in_fours)),
+        ("skewed-draws", Operator(chance::draws, chance::skew)),
     ]
 };
 

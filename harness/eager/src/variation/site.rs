@@ -9,7 +9,7 @@ use crate::accuracy::Accuracy;
 use crate::autograd::{is_inexact, overwrite};
 use crate::shim::{self, Boxed};
 use crate::transfer::{dtype_of, kind, scalar_type};
-use crate::values::{Arguments, execute, holds_positions};
+use crate::values::{Arguments, execute, holds_positions, is_written};
 
 pub(super) struct Site<'a> {
     pub call: Arguments<'a>,
@@ -37,10 +37,6 @@ fn laid_out_as(x: &Tensor, values: Tensor) -> Tensor {
 
 pub(super) fn tensors_of(results: &[Boxed]) -> Vec<Tensor> {
     results.iter().flat_map(Boxed::tensors).map(Tensor::shallow_clone).collect()
-}
-
-fn is_written(param: &Param) -> bool {
-    param.mutated || param.name.starts_with("running_")
 }
 
 impl<'a> Site<'a> {

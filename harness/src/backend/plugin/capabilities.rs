@@ -5,10 +5,13 @@ use std::path::Path;
 use tensorcert_compiler::{Produced, Trace, Wishes};
 use tensorcert_program::{DType, InputType, Layout, Operator, Program, Relaxations, decomposable, did_you_mean};
 
+use crate::backend::MemoryPromises;
 use crate::pattern::Pattern;
 use crate::yaml::{self, Fields, Node, Read, require_version, switch, words};
 
-const KEYS: &[&str] = &["version", "ops", "decompose", "dtypes", "gradients", "source", "limits", "relaxations"];
+const KEYS: &[&str] =
+    &["version", "ops", "decompose", "dtypes", "gradients", "source", "limits", "relaxations", "memory"];
+const MEMORY: &[&str] = &["shown", "views", "reuses_outputs"];
 const LIMITS: &[&str] = &["max_rank", "max_elements", "dynamic_dims", "strided_inputs"];
 const RELAXATIONS: &[&str] = &["flushes_subnormals", "float32_as"];
 
@@ -25,6 +28,9 @@ pub(super) struct Capabilities {
     pub dynamic_dims: bool,
     pub strided_inputs: bool,
     pub relaxations: Relaxations,
+    /// Whether a reply to `run` has its constants and earlier outputs too.
+    pub shows_memory: bool,
+    pub memory: MemoryPromises,
 }
 
 impl Default for Capabilities {
@@ -40,6 +46,8 @@ impl Default for Capabilities {
             dynamic_dims: true,
             strided_inputs: true,
             relaxations: Relaxations::default(),
+            shows_memory: false,
+            memory: MemoryPromises::default(),
         }
     }
 }
@@ -109,6 +117,11 @@ impl Capabilities {
                 half @ (DType::Float16 | DType::BFloat16) => Ok(Some(half)),
                 _ => node.expected("`float16` or `bfloat16`"),
             })?;
+        }
+        if let Some(memory) = fields.read("memory", |node| Fields::new(node, "`memory`", MEMORY))? {
+            memory.set("shown", &mut self.shows_memory, switch)?;
+            memory.set("views", &mut self.memory.views, switch)?;
+            memory.set("reuses_outputs", &mut self.memory.reuses_outputs, switch)?;
         }
         Ok(())
     }

@@ -129,7 +129,7 @@ impl Echo {
             let data = Echo::data(session, &[dims, self.sizes].concat());
             let values = (!self.is_constant).then(|| Value::Tensor(data.clone(), self.layout));
             let given = Placed::new(values.into_iter().collect(), dims).for_device;
-            let (Ran { outputs, .. }, buffers) = session.ask(messages::run(given.clone()))?;
+            let (Ran { outputs, .. }, buffers) = session.run(given.clone())?;
             let offset = given.arguments.first().map(|x| if let Argument::Tensor(x) = x { x.offset } else { 0 });
             if !buffers.starts_with(&given.buffers) {
                 let why =

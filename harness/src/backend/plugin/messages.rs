@@ -156,6 +156,15 @@ pub(super) struct Ran {
     pub outputs: Vec<TensorRef>,
     pub ran_on: Option<String>,
     pub fallback: Option<String>,
+    pub constants: Option<Vec<NamedTensor>>,
+    pub earlier_outputs: Option<Vec<TensorRef>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NamedTensor {
+    pub name: String,
+    pub tensor: TensorRef,
 }
 
 #[derive(Default, Deserialize)]

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub(crate) use check::check;
-use messages::{Ran, Released};
+use messages::{NamedTensor, Ran, Released};
 use pipes::Message;
 use serde_json::json;
 pub(crate) use session::Launch;
@@ -21,8 +21,8 @@ use session::Session;
 use tempfile::TempDir;
 
 use super::{
-    Backend, BackendError, CompiledModel, ConstantSet, Description, HostTensor, Placement, Program, RunInputs,
-    RunOutputs, Settings, trace_for,
+    Backend, BackendError, CompiledModel, ConstantSet, Description, HostTensor, Placement, Program, Retained,
+    RunInputs, RunOutputs, Settings, trace_for,
 };
 
 /// How long an idle plugin may take to show that it is still sound.
@@ -50,6 +50,7 @@ pub(super) struct Plugin {
 struct Model {
     session: Rc<RefCell<Session>>,
     placement: Placement,
+    retained: Retained,
     released: Released,
 }
 
@@ -87,7 +88,12 @@ impl Plugin {
         match session.tell(request) {
             Err(error @ (BackendError::Crashed(_) | BackendError::DeviceLost(_))) => Err(error),
             Err(error) => session.ping().and(Err(error)),
-            Ok(()) => Ok(Model { session: self.session.clone(), placement: Placement::default(), released }),
+            Ok(()) => Ok(Model {
+                session: self.session.clone(),
+                placement: Placement::default(),
+                retained: Retained::default(),
+                released,
+            }),
         }
     }
 }
@@ -113,9 +119,18 @@ impl Backend for Plugin {
 
 impl CompiledModel for Model {
     fn run(&mut self, inputs: RunInputs) -> Result<RunOutputs, BackendError> {
-        let (Ran { outputs, ran_on, fallback }, buffers) = self.session.borrow_mut().ask(messages::run(inputs))?;
+        let (Ran { outputs, ran_on, fallback, constants, earlier_outputs }, buffers) =
+            self.session.borrow_mut().run(inputs)?;
         self.placement.include(Placement { ran_on, fallback, codegen: None });
+        self.retained = Retained {
+            constants: constants.into_iter().flatten().map(|NamedTensor { name, tensor }| (name, tensor)).collect(),
+            earlier_outputs: earlier_outputs.unwrap_or_default(),
+        };
         Ok(RunOutputs { buffers, outputs })
+    }
+
+    fn retained(&mut self) -> Retained {
+        std::mem::take(&mut self.retained)
     }
 
     fn time(&mut self, inputs: RunInputs) -> Result<Vec<f64>, BackendError> {

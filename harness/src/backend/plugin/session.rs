@@ -7,13 +7,16 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tensorcert_program::Buffer;
+use tensorcert_program::{Buffer, RunInputs};
 
 use super::capabilities::Capabilities;
-use super::messages::{self, Described, Done, PROTOCOL_VERSION, Refused};
+use super::messages::{self, Described, Done, PROTOCOL_VERSION, Ran, Refused};
 use super::pipes::{Message, Pipes};
 use crate::backend::{BackendError, Description, Settings};
 use crate::yaml::Node;
+
+const HIDDEN_MEMORY: &str =
+    "the plugin does not show its memory, so damage to constants or earlier outputs is seen only in later results";
 
 /// How to start a plugin.
 #[derive(Clone)]
@@ -48,8 +51,8 @@ impl Session {
     ) -> Result<Self, BackendError> {
         let mut command = Command::new(&launch.executable);
         command.args(&launch.arguments);
-        // A reply holds the inputs, with their guards, and the outputs.
-        let max_bytes = settings.memory_limit.map_or(u64::MAX, |limit| 2 * limit as u64 + (1 << 20));
+        // A reply holds the inputs with their guards, the constants, and the outputs of two runs.
+        let max_bytes = settings.memory_limit.map_or(u64::MAX, |limit| 3 * limit as u64 + (1 << 20));
         let pipes = Pipes::start(command, max_bytes).map_err(|error| {
             let advice = match (error.kind(), launch.executable.is_file()) {
                 (std::io::ErrorKind::PermissionDenied, true) => "; is it executable?",
@@ -86,6 +89,8 @@ impl Session {
             is_simulator: simulator,
             versions,
             relaxations: self.capabilities.relaxations,
+            memory: self.capabilities.memory,
+            caveat: (!self.capabilities.shows_memory).then(|| HIDDEN_MEMORY.to_owned()),
             ..Description::default()
         };
         Ok(())
@@ -99,6 +104,16 @@ impl Session {
             None | Some(Value::Null) => Ok((read(fields.into(), &name)?, buffers)),
             Some(error) => Err(read::<Refused>(error, &name)?.into_error(&self.pipes.last_output())),
         }
+    }
+
+    pub(super) fn run(&mut self, inputs: RunInputs) -> Result<(Ran, Vec<Buffer>), BackendError> {
+        let (ran, buffers) = self.ask::<Ran>(messages::run(inputs))?;
+        if self.capabilities.shows_memory && (ran.constants.is_none() || ran.earlier_outputs.is_none()) {
+            return Err(broken(
+                "declares `memory.shown`, but replied without `constants` and `earlier_outputs`".to_owned(),
+            ));
+        }
+        Ok((ran, buffers))
     }
 
     pub(super) fn tell(&mut self, request: Message) -> Result<(), BackendError> {

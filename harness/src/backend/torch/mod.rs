@@ -8,10 +8,11 @@ use super::{Backend, BackendError, Settings};
 use crate::installation::{named_by, project_root};
 
 /// They travel within the executable.
-const ADAPTER: [(&str, &str); 7] = [
+const ADAPTER: [(&str, &str); 8] = [
     ("__init__.py", ""),
     ("channel.py", include_str!("tensorcert_adapter/channel.py")),
     ("functions.py", include_str!("tensorcert_adapter/functions.py")),
+    ("memory.py", include_str!("tensorcert_adapter/memory.py")),
     ("packages.py", include_str!("tensorcert_adapter/packages.py")),
     ("runners.py", include_str!("tensorcert_adapter/runners.py")),
     ("serve.py", include_str!("tensorcert_adapter/serve.py")),

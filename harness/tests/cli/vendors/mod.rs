@@ -3,6 +3,7 @@
 mod certificates;
 mod guide;
 mod known_failures;
+mod misbehaviour;
 mod plugins;
 mod torch;
 

@@ -31,7 +31,18 @@ fn one_wrong_operator_fails_exactly_the_cases_that_use_it() {
 fn eager_passes_with_strides_mutation_gradients_and_state() {
     let sandbox = Sandbox::new().with("calls.yaml", "source: false\ndecompose: ['*']\n");
     let devices = "--device torch:eager --device torch:eager,capabilities=calls.yaml";
-    let files = ["activations", "dynamic", "gradients", "language", "matmul", "norms", "views", "writes"];
+    let files = [
+        "activations",
+        "autograd",
+        "behaviour",
+        "dynamic",
+        "gradients",
+        "language",
+        "matmul",
+        "norms",
+        "views",
+        "writes",
+    ];
     run_stock(&sandbox, &format!("{devices} --skip-tag depth"), &files).exits(0);
     let skipped = sandbox.results().cases.into_iter().filter(|case| case.outcome.name() != "pass");
     skipped.for_each(|case| assert!(case.device != "torch:eager" && case.message.contains("into calls"), "{case:#?}"));
@@ -43,6 +54,9 @@ fn inductor_compiles_and_packages_and_its_atanh_is_a_known_failure() {
     let cases = "--filter basics::mutated_input --filter op=atanh,low=-0.999,high=0.999,dtype=float32";
     run_stock(&sandbox, &format!("--device torch:inductor {cases}"), &["basics"]).exits(0);
     assert_results(&sandbox, &[("skipped", "fails as expected"), ("pass", "")]);
+    let cases = "--case behaviour::times_one --case behaviour::float_that_changes";
+    run_stock(&sandbox, &format!("--device torch:inductor {cases}"), &["behaviour"]).exits(2);
+    assert_results(&sandbox, &[("skipped", "shares memory with the input"), ("skipped", "at step 3: output 0")]);
     run_stock(&sandbox, "--device torch:aoti --filter basics::cat_of_two_dynamic_dims", &["basics"]).exits(0);
 }
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
-from . import tensors
+from . import memory, tensors
 from .channel import Message, Refusal
-from .functions import Model, flattened, function_of, unregistered
+from .functions import Model, buffer_name, flattened, function_of, unregistered
 
 Backend = Callable[..., Callable[..., Any]]
 Constants = dict[str, torch.Tensor]
@@ -17,6 +17,13 @@ Constants = dict[str, torch.Tensor]
 
 def summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error).strip()[:4000]}"
+
+
+def is_refusal(error: BaseException, eagers: Exception | None) -> bool:
+    """Whether an error may be about the inputs. One for a missing operator is not, though eager raises one too."""
+    cause = getattr(error, "inner_exception", error)
+    is_missing = isinstance(cause, NotImplementedError) and not isinstance(eagers, NotImplementedError)
+    return eagers is not None and not is_missing
 
 
 class Runner:
@@ -27,13 +34,28 @@ class Runner:
         self.active, self.inactive = constants, dict[str, torch.Tensor]()
         self.notes: list[str] = []
         self.fallback: str | None = None
+        self.earlier_outputs: list[torch.Tensor] = []
 
     def run(self, request: Message) -> Message:
         inputs = tensors.Inputs(request, self.storage_offsets, self.device)
         outputs = self.outputs(inputs.values, request)
         if strays := {output.device.type for output in outputs} - {self.device.type}:
             self.fallback = f"an output is on {', '.join(sorted(strays))}"
-        return inputs.reply(outputs) | {"fallback": self.fallback}
+        constants, earlier = self.constants_in_use(), self.earlier_outputs
+        self.earlier_outputs = [output.detach() for output in outputs]
+        buffers, places = memory.shown(inputs.buffers, [*outputs, *earlier, *constants.values()])
+        rest = iter(places)
+        return {
+            "buffers": buffers,
+            "outputs": [next(rest) for _ in outputs],
+            "earlier_outputs": [next(rest) for _ in earlier],
+            "constants": [{"name": name, "tensor": next(rest)} for name in constants],
+            "fallback": self.fallback,
+        }
+
+    def constants_in_use(self) -> Constants:
+        """Those that the backend reads, where they are within reach."""
+        return {}
 
     def outputs(self, inputs: list[Any], request: Message) -> list[torch.Tensor]:
         raise NotImplementedError
@@ -98,8 +120,11 @@ class Eager(Runner):
                 outputs[own:own] = tensors.gradients(outputs[:own], tracked, inputs[wanted["pattern"]])
         return outputs
 
+    def constants_in_use(self) -> Constants:
+        return {name: getattr(self.model, buffer_name(name)) for name in self.active}
+
     def outputs(self, inputs: list[Any], request: Message) -> list[torch.Tensor]:
-        # A model may write to its constants, but not for the next run.
+        # A model may write to its constants, but not for the next run. The last reply has shown what became of them.
         for name, value in zip(self.model.names, self.active.values(), strict=True):
             getattr(self.model, name).detach().copy_(value)
         try:
@@ -110,21 +135,21 @@ class Eager(Runner):
     def repeated(self, inputs: list[Any], request: Message) -> object:
         return self.evaluate(self.call, self.model, inputs)
 
-    def is_invalid(self, request: Message) -> bool:
-        """Whether eager on the CPU refuses these inputs."""
+    def eagers_error(self, request: Message) -> Exception | None:
+        """What eager on the CPU raises for these inputs."""
         host = torch.device("cpu")
         model = self.module(host)
         try:
             with host:
                 self.evaluate(model, model, tensors.Inputs(request, self.storage_offsets, host).values)
-        except Exception:
-            return True
-        return False
+        except Exception as error:
+            return error
+        return None
 
     def explained(self, error: Exception, request: Message) -> Refusal:
         if isinstance(error, torch.OutOfMemoryError):
             return Refusal("memory", summary(error))
-        if self.is_invalid(request):
+        if is_refusal(error, self.eagers_error(request)):
             return Refusal("invalid", summary(error))
         # An accelerator's error may stick to its context.
         return Refusal("failed" if self.device.type == "cpu" else "device-lost", summary(error))
@@ -166,7 +191,7 @@ class Compiled(Eager):
         super().__init__(request, device)
         torch._dynamo.reset()
         self.witness = Witness(backend)
-        self.call = torch.compile(self.model, backend=self.witness, fullgraph=True, dynamic=False)
+        self.call = torch.compile(self.model, backend=self.witness, fullgraph=True)
         # By the values of the Python numbers among the inputs, on which PyTorch specialises.
         self.compiles = collections.Counter[str]()
 

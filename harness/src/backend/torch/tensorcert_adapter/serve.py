@@ -78,7 +78,12 @@ class Adapter:
             "family": self.device.type,
             "chip": chip,
             "versions": versions | {"python": platform.python_version()},
-            "capabilities": {"source": True, "gradients": True, "ops": ["aten.*", "python.*", *registered_operators()]},
+            "capabilities": {
+                "source": True,
+                "gradients": True,
+                "ops": ["aten.*", "python.*", *registered_operators()],
+                "memory": {"shown": True, "views": True},
+            },
         }
 
     def compile(self, request: Message) -> None:

@@ -48,23 +48,6 @@ class Inputs:
             for given, offset in zip(request["inputs"], storage_offsets, strict=True)
         ]
 
-    def reply(self, outputs: list[torch.Tensor]) -> Message:
-        copies = [torch.empty(output.shape, dtype=output.dtype, device="cpu") for output in outputs]
-        for copy, output in zip(copies, outputs, strict=True):
-            copy.copy_(output.detach())
-        described = [
-            {
-                "buffer": buffer,
-                "dtype": str(copy.dtype).removeprefix("torch."),
-                "offset": 0,
-                "sizes": copy.shape,
-                "strides": copy.stride(),
-            }
-            for buffer, copy in enumerate(copies, len(self.buffers))
-        ]
-        hosts = [buffer.cpu() for buffer in self.buffers] + copies
-        return {"outputs": described, "buffers": [ctypes.string_at(host.data_ptr(), host.nbytes) for host in hosts]}
-
 
 def cotangent(output: torch.Tensor, position: int, pattern: torch.Tensor) -> torch.Tensor:
     """It is cut on the host, so that it needs none of the device's kernels."""

@@ -1,5 +1,8 @@
 //! `reference:VARIATION`: eager as a device, in a worker of its own. It is for testing the suite and the verdict.
 
+mod layout;
+mod misbehaviour;
+
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -8,10 +11,11 @@ use std::time::Duration;
 
 use tensorcert_program::{Fault, InputType, Variation};
 
+use self::misbehaviour::Misbehaviour;
 use super::builtin::error;
 use super::{
-    Argument, Backend, BackendError, Buffer, CompiledModel, ConstantSet, Description, HostTensor, Program, RunInputs,
-    RunOutputs, Settings, TensorRef,
+    Argument, Backend, BackendError, Buffer, CompiledModel, ConstantSet, Description, HostTensor, MemoryPromises,
+    Program, Retained, RunInputs, RunOutputs, Settings,
 };
 use crate::installation::reference_command;
 use crate::reference::{Reply, Request};
@@ -40,6 +44,10 @@ struct Model {
     program: Program,
     inactive: Option<Vec<(String, HostTensor)>>,
     findings: BTreeSet<String>,
+    misbehaviour: Option<Misbehaviour>,
+    last_outputs: Vec<HostTensor>,
+    runs: u64,
+    retained: Retained,
 }
 
 pub(super) fn open(variation: Variation, settings: &Settings) -> Result<Box<dyn Backend>, BackendError> {
@@ -52,7 +60,8 @@ pub(super) fn open(variation: Variation, settings: &Settings) -> Result<Box<dyn 
 impl Backend for Varied {
     fn describe(&self) -> Description {
         let hardware = Some("PyTorch eager on the CPU".to_owned());
-        Description { family: "cpu".to_owned(), hardware, is_simulator: true, ..Description::default() }
+        let memory = MemoryPromises { views: true, ..MemoryPromises::default() };
+        Description { family: "cpu".to_owned(), hardware, is_simulator: true, memory, ..Description::default() }
     }
 
     fn compile(&mut self, program: &Program) -> Result<Box<dyn CompiledModel>, BackendError> {
@@ -61,6 +70,10 @@ impl Backend for Varied {
             program: program.clone(),
             inactive: None,
             findings: BTreeSet::new(),
+            misbehaviour: Misbehaviour::named_by(&self.variation),
+            last_outputs: Vec::new(),
+            runs: 0,
+            retained: Retained::default(),
         }))
     }
 
@@ -82,37 +95,39 @@ impl CompiledModel for Model {
             }
         }
         let Varied { worker, variation, memory_limit } = self.backend.clone();
-        let request =
-            Request::Evaluate { program: Box::new(self.program.clone()), inputs, memory_limit, variation, key: None };
+        let is_surveying = variation == Variation::Survey;
+        self.runs += 1;
+        let (program, seed) = (Box::new(self.program.clone()), self.runs);
+        let request = Request::Evaluate { program, inputs, memory_limit, variation, seed, key: None };
         // The supervisor keeps the time.
         let mut budget = Budget { remaining: Duration::MAX, interrupted: &AtomicBool::new(false) };
         let reply = worker.borrow_mut().ask::<Result<Reply, Fault>>(&request, &mut budget);
-        let Reply::Evaluated(eager) = reply.map_err(|how| BackendError::Crashed(format!("{how:?}")))?.map_err(error)?
-        else {
+        let reply = reply.map_err(|how| BackendError::Crashed(format!("{how:?}")))?.map_err(error);
+        if is_surveying {
+            self.findings.extend(Misbehaviour::possible(&self.program, &reply).map(Misbehaviour::name));
+        }
+        let Reply::Evaluated(mut eager) = reply? else {
             return Err(BackendError::Crashed("its worker answered another question".to_owned()));
         };
-        let mut returned = RunOutputs { buffers: given.buffers, outputs: Vec::new() };
-        for (&at, value) in eager.mutated.iter().zip(&eager.results[eager.outputs()..]) {
-            if let Argument::Tensor(tensor) = &given.arguments[at] {
-                tensor.scatter(&value.data, &mut returned.buffers[tensor.buffer]);
-            }
+        self.findings.extend(std::mem::take(&mut eager.notes));
+        let mut earlier = std::mem::take(&mut self.last_outputs);
+        if let Some(misbehaviour) = self.misbehaviour {
+            // No other data is tried, so a suite that misses it is to blame.
+            self.findings.insert(Variation::HARMFUL.to_owned());
+            misbehaviour.commit(&mut self.program, &mut eager, &mut earlier)?;
         }
-        for HostTensor { dtype, sizes, data } in eager.results[..eager.outputs()].iter().cloned() {
-            returned.outputs.push(TensorRef::contiguous(returned.buffers.len(), dtype, sizes));
-            returned.buffers.push(data);
-        }
-        self.findings.extend(eager.notes);
+        self.last_outputs = eager.results[..eager.outputs()].to_vec();
+        let returned;
+        (returned, self.retained) = layout::as_eager_has_it(&self.program, given, &eager, earlier);
         Ok(returned)
     }
 
+    fn retained(&mut self) -> Retained {
+        std::mem::take(&mut self.retained)
+    }
+
     fn update(&mut self, set: ConstantSet, constants: Vec<(String, HostTensor)>) -> Result<(), BackendError> {
-        let own = match set {
-            ConstantSet::Active => &mut self.program.constants,
-            ConstantSet::Inactive => self.inactive.get_or_insert_with(|| self.program.constants.clone()),
-        };
-        for (name, value) in constants {
-            own.iter_mut().filter(|(own, _)| *own == name).for_each(|(_, old)| *old = value.clone());
-        }
+        self.program.update_constants(&mut self.inactive, set, constants);
         Ok(())
     }
 

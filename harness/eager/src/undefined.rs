@@ -1,0 +1,93 @@
+//! Calls that eager accepts, but whose results PyTorch does not define. No device can be blamed for those.
+
+use std::collections::HashMap;
+
+use tch::Tensor;
+use tensorcert_program::{Fault, Operator, TensorRef};
+
+use crate::accuracy::{Accuracy, Terms};
+use crate::shim;
+use crate::transfer::described;
+use crate::values::Arguments;
+
+/// They write one value, which they read first, so the order of their writes makes no difference.
+const FILLS: [&str; 4] = ["fill", "zero", "masked_fill", "index_fill"];
+
+/// The byte at which each element starts, in row-major order.
+fn addresses(tensor: &TensorRef) -> Vec<usize> {
+    let mut addresses = Vec::new();
+    tensor.for_each_run(|run| addresses.extend(run.step_by(tensor.dtype.bytes())));
+    addresses
+}
+
+/// Whether two elements of a tensor lie in one place. Eager itself refuses a stride of 0.
+fn overlaps_itself(tensor: &TensorRef) -> bool {
+    let mut dims: Vec<_> = tensor.strides.iter().zip(&tensor.sizes).filter(|(_, size)| **size > 1).collect();
+    dims.sort();
+    let is_nested = dims.windows(2).all(|pair| pair[0].0 * pair[0].1 <= *pair[1].0);
+    if is_nested {
+        return false;
+    }
+    let mut addresses = addresses(tensor);
+    addresses.sort_unstable();
+    addresses.windows(2).any(|pair| pair[0] == pair[1])
+}
+
+/// Whether an elementwise call may read an element after it has changed it.
+fn reads_what_it_wrote(operator: &Operator, destination: &TensorRef, source: &TensorRef) -> bool {
+    let (written, read) = (addresses(destination), addresses(source));
+    // A copy of an element onto itself changes nothing.
+    let changes = |at: &usize| operator.pure_name() != "copy" || written[*at] != read[*at];
+    let writer_of: HashMap<usize, usize> = (0..written.len()).filter(changes).map(|at| (written[at], at)).collect();
+    read.iter().enumerate().any(|(at, address)| writer_of.get(address).is_some_and(|&writer| writer != at))
+}
+
+fn is_hazard(call: Arguments, accuracy: Accuracy, destination: &Tensor, source: &Tensor) -> Result<bool, Fault> {
+    if shim::storage(destination) != shim::storage(source) {
+        return Ok(false);
+    }
+    let written = described(destination, 0)?;
+    if !written.overlaps(&described(source, 0)?) {
+        return Ok(false);
+    }
+    let is_product = matches!(accuracy, Accuracy::Sum(Terms::LastSize(_) | Terms::Filter));
+    match source.detach().f_expand_as(destination) {
+        Ok(expanded) if !is_product && source.kind().elt_size_in_bytes() == written.dtype.bytes() => {
+            Ok(reads_what_it_wrote(call.operator, &written, &described(&expanded, 0)?))
+        }
+        _ => Ok(true),
+    }
+}
+
+/// Of a call that eager has accepted.
+pub(crate) fn require_no_overlap(call: Arguments, accuracy: Accuracy) -> Result<(), Fault> {
+    let name = call.operator.pure_name();
+    let only_rearranges = accuracy == Accuracy::Movement && call.args.iter().flat_map(|arg| arg.tensors()).count() == 1;
+    if FILLS.contains(&name) || only_rearranges || accuracy == Accuracy::Uninitialised {
+        return Ok(());
+    }
+    let tensors = |is_written: bool| {
+        let args = call.operator.params.iter().zip(call.args).filter(move |(param, _)| param.mutated == is_written);
+        args.flat_map(|(param, arg)| arg.tensors().into_iter().map(|tensor| (param.name, tensor)))
+    };
+    let overlapping = |how: String| {
+        let advice = "so eager's own result is undefined, and no device is to blame";
+        Err(Fault::unsupported(format!("the case overlaps: `{}` {how}, {advice}", call.operator.name)))
+    };
+    for (_, destination) in tensors(true) {
+        if name != "index_put" && overlaps_itself(&described(destination, 0)?) {
+            return overlapping("writes to a tensor that has several elements in one place".to_owned());
+        }
+        for (source_name, source) in tensors(false) {
+            if is_hazard(call, accuracy, destination, source)? {
+                return overlapping(format!("writes to memory that it still reads as `{source_name}`"));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// How many of a call's results PyTorch defines. The others vary with its kernel, and serve only its backward pass.
+pub(crate) fn defined_results(operator: &Operator) -> usize {
+    if operator.name.contains("embedding_bag") { 1 } else { usize::MAX }
+}

@@ -1,0 +1,79 @@
+//! Rounding may tip a mask the other way on the device, and PyTorch leaves some choices open. Then the device is asked
+//! for its choices, those are judged like any result, and its results are judged against replays that follow them.
+
+use tensorcert_program::HostTensor;
+use tensorcert_reports::Outcome;
+
+use super::{CHOICE, Check};
+use crate::engine::Stop;
+use crate::reference::{Evaluation, Freedom};
+use crate::verdict::{Mismatch, Placed, Trial, Verdict, judge};
+
+pub(super) const RULED_OUT: &str = "the device made a choice that PyTorch rules out";
+
+impl Check<'_> {
+    /// `eager_applies` is false once the replays follow other choices than eager's.
+    pub(super) fn judge(
+        &mut self,
+        got: &[HostTensor],
+        eager: &Evaluation,
+        eager_applies: bool,
+    ) -> Result<Verdict, Stop> {
+        let labels = self.labels(eager);
+        judge(
+            &Trial { labels: &labels, got, eager: &eager.results, bound: self.bound, eager_applies },
+            &mut *self.oracle,
+        )
+    }
+
+    /// So many runs of the model with its choices as further results. The inner error says why the device cannot give those.
+    pub(super) fn probe(
+        &mut self,
+        inputs: &Placed,
+        eager: &Evaluation,
+        runs: usize,
+    ) -> Result<Result<Vec<Vec<HostTensor>>, String>, Stop> {
+        self.timeline.program.probes = eager.mask_calls.clone();
+        let probed: Result<Vec<_>, Stop> = (0..runs).map(|_| Ok(self.observe(inputs, eager)?.results)).collect();
+        self.timeline.program.probes.clear();
+        let probed = match probed {
+            Err(Stop(Outcome::Skipped, why)) => Err(why),
+            probed => Ok(probed?),
+        };
+        // The counters, and the run before the next, must be those of the case's own program.
+        self.observe(inputs, eager).map(|_| probed)
+    }
+
+    pub(super) fn judge_following_choices(
+        &mut self,
+        got: &[HostTensor],
+        inputs: &Placed,
+        eager: &Evaluation,
+    ) -> Result<Verdict, Stop> {
+        let first = match self.judge(got, eager, true)? {
+            Verdict::Mismatch(first) if first.has_open_masks || eager.freedom != Freedom::None => first,
+            verdict => return Ok(verdict),
+        };
+        let message = first.message.clone();
+        let stands = |message| Verdict::Mismatch(Mismatch { message, ..first });
+        let masks = match self.probe(inputs, eager, 1)? {
+            Ok(mut runs) => runs.remove(0).split_off(eager.visible()),
+            // A mismatch must not turn into a skip.
+            Err(why) => {
+                return Ok(stands(format!(
+                    "{message}\nrounding may have tipped a mask, but asking for the masks is {why}"
+                )));
+            }
+        };
+        let is_eagers = masks == eager.results[eager.visible()..];
+        if let Err(why) = if is_eagers { Err(None) } else { self.oracle.select_by(masks.clone())? } {
+            return Ok(stands(why.map_or(message, |why| format!("{RULED_OUT}: {why}"))));
+        }
+        Ok(match self.judge(&[got, &masks].concat(), eager, false)? {
+            Verdict::Mismatch(second) if second.message.starts_with(CHOICE) => {
+                stands(format!("{message}\nno tie explains the device's indices"))
+            }
+            verdict => verdict,
+        })
+    }
+}

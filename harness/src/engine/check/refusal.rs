@@ -1,0 +1,65 @@
+//! Cases that eager refuses. A device must refuse them too, and must show that it is these inputs that it refuses.
+
+use tensorcert_program::{CompileOptions, DType, Fault, HostTensor, Program, Scalar};
+use tensorcert_reports::Outcome;
+
+use super::Check;
+use crate::engine::Stop;
+use crate::engine::link::Refusal;
+use crate::reference::Control;
+use crate::verdict::{Placed, on_dense_inputs};
+
+/// For an error that no operator raises, or one that no other arguments mend.
+fn trivial_control() -> Control {
+    let ones = HostTensor::from_values(DType::Float32, vec![2], [Scalar::Float(1.0); 2]);
+    Control { model: "return x0 + x0".to_owned(), inputs: vec![ones] }
+}
+
+impl Check<'_> {
+    /// `raised` is what eager made of these inputs, and `text` what the case expects in that.
+    pub(super) fn require_refusal(
+        &mut self,
+        name: &str,
+        inputs: &Placed,
+        text: &str,
+        raised: Option<Fault>,
+    ) -> Result<(), Stop> {
+        let unmet = |why| Err(Stop(Outcome::Expectation, why));
+        let Some(raised) = raised else {
+            return unmet(format!("an error with {text:?} is expected, but eager raised none"));
+        };
+        if !raised.message.contains(text) {
+            return unmet(format!("an error with {text:?} is expected, but eager raised: {raised}"));
+        }
+        if self.link.run(&self.timeline.program, &inputs.for_device)?.is_ok() {
+            return unmet(format!("the device accepted what eager refuses: {raised}"));
+        }
+        if self.control.is_none() {
+            let found = self.oracle.control(name, self.timeline.current_program(), inputs.for_reference.clone())?;
+            self.control = Some(found.unwrap_or_else(trivial_control));
+        }
+        Ok(())
+    }
+
+    /// Once the case's own model has been released.
+    pub(super) fn require_control(&mut self) -> Result<(), Stop> {
+        let Some(Control { model, inputs }) = self.control.take() else { return Ok(()) };
+        let types: Vec<String> = inputs.iter().map(|input| format!("{}{:?}", input.dtype, input.sizes)).collect();
+        let call = format!("`{}` on ({})", model.trim_start_matches("return "), types.join(", "));
+        let named = inputs.into_iter().enumerate().map(|(at, input)| (format!("x{at}"), input));
+        let (program, inputs) = on_dense_inputs(&model, named.collect());
+        let mut options = CompileOptions::default();
+        options.mode = self.case.options.mode;
+        match self.link.run_another(&Program { options, ..program }, &inputs) {
+            Ok(Ok(_)) => Ok(()),
+            Ok(Err(Refusal(_, why))) | Err(Stop(Outcome::Compile | Outcome::Run, why)) => Err(Stop(
+                Outcome::Expectation,
+                format!("the device's refusal does not count, because it does not take the valid {call} either\n{why}"),
+            )),
+            Err(Stop(Outcome::Skipped, why)) => {
+                Err(Stop(Outcome::Skipped, format!("its refusal proves nothing, because the valid {call} is {why}")))
+            }
+            Err(Stop(outcome, why)) => Err(Stop(outcome, format!("in the valid {call}: {why}"))),
+        }
+    }
+}
