@@ -34,7 +34,8 @@ fn one_module_serves_every_size_and_nothing_leaks() {
     let sandbox = with_stand_in(&difference("a", "[0, 1, 256, 257, 50000]"));
     Finished::of(&mut command(&sandbox, "run a.yaml --device cuda:1 --require-hardware")).exits(0);
     let launches = "launch 1 x 256 for 1\nlaunch 1 x 256 for 256\nlaunch 2 x 256 for 257\nlaunch 196 x 256 for 50000\n";
-    assert_eq!(log(&sandbox), format!("load on card 1\n{launches}unload, 0 bytes in use\n"));
+    let second_run = "launch 196 x 256 for 50000\n";
+    assert_eq!(log(&sandbox), format!("load on card 1\n{launches}{second_run}unload, 0 bytes in use\n"));
     let device = &sandbox.results().devices[0];
     assert_eq!(
         [&device.name, &device.versions["card"], &device.versions["driver"]],
@@ -62,7 +63,8 @@ fn cublas_gets_each_layout_right() {
   expect: {counters: {launches: 1, library_calls: 1}}";
     let sandbox = with_stand_in(case);
     Finished::of(&mut command(&sandbox, "run a.yaml --device cuda")).exits(0).says("6 passed");
-    assert_eq!(log(&sandbox).matches("sgemm").count(), 6 * 4 * 2);
+    // Four of the sizes have elements, and one of those runs twice.
+    assert_eq!(log(&sandbox).matches("sgemm").count(), 6 * (4 + 1) * 2);
 }
 
 #[test]

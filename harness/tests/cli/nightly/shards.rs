@@ -26,7 +26,8 @@ fn several_devices_share_one_reference_and_get_their_own_verdicts() {
     let mut command = sandbox.command("run a.yaml --device cpu --device npu-sim");
     command.env("TENSORCERT_EAGER", in_project("harness/tests/cli/nightly/counting_reference.py"));
     Finished::of(command.env("REAL_REFERENCE", env!("CARGO_BIN_EXE_tensorcert-eager"))).exits(0);
-    assert_eq!(read(&sandbox, "requests").matches("evaluate").count(), 3 + 1 + 1);
+    // Each model that runs has a second run.
+    assert_eq!(read(&sandbox, "requests").matches("evaluate").count(), (3 + 1) + (1 + 1) + 1);
 }
 
 #[test]

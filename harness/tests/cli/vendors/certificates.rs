@@ -125,12 +125,12 @@ fn certify_refuses_what_would_make_a_pass_mean_less() {
 #[test]
 fn only_a_waiver_excuses_a_skip_a_known_failure_or_a_fallback() {
     let known = "device: '*'\nexpectations: [{case: a::sine, outcome: mismatch, reason: Known.}]";
-    let fallback = "return {\"fallback\": 'sin' if 'sin' in str(model['calls']) else None, \"outputs\"";
+    let fallback = "'fallback': 'sin' if 'sin' in str(model['calls']) else None, 'outputs': [";
     let certify = format!("{CERTIFY} --device plugin:./plugin");
     for (edit, how) in [
         (("\"aten.sin.default\"", "\"aten.tan.default\""), "skipped"),
         (("np.sin(self)", "self"), "mismatch"),
-        (("return {\"outputs\"", fallback), "fallback"),
+        (("\"outputs\": [", fallback), "fallback"),
     ] {
         let sandbox = prepared(with_example_plugin(&[edit])).with("cases/expectations/all.yaml", known);
         sandbox.tensorcert(&certify).exits(1).says(&format!("have no waiver:\n  {how} a::sine"));

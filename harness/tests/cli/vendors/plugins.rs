@@ -91,8 +91,8 @@ fn what_it_does_not_declare_is_skipped_by_name() {
 fn where_it_ran_and_what_it_relaxes_stand_in_the_reports() {
     let sandbox = with_example_plugin(&[
         (
-            "return {\"outputs\": outputs,",
-            "return {\"ran_on\": \"card 3\", \"fallback\": \"add\", \"outputs\": outputs,",
+            "\"outputs\": [",
+            "'ran_on': 'card 3', 'fallback': 'add', 'outputs': [",
         ),
         ("\"dtypes\":", "\"relaxations\": {\"flushes_subnormals\": True}, \"dtypes\":"),
     ]);
