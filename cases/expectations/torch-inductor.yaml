@@ -26,10 +26,6 @@ expectations:
     outcome: mismatch
     message: "the sign of zero differs"
     reason: "A remainder of zero loses its sign. Repro: remainder_of_zero."
-  - case: "binary::into_a_view[op=sub]"
-    outcome: compile
-    message: "non-contiguous `out=`"
-    reason: "Dynamo does not trace a call whose `out` is strided. Repro: strided_out."
   - case: "device_limits::functions_over_their_range[low=0,high=1031798784]"
     outcome: mismatch
     message: "output *: * elements are off"
@@ -54,10 +50,6 @@ expectations:
     outcome: compile
     message: "PendingUnbackedSymbolNotFound"
     reason: "Dynamo fails on a slice that starts at a tensor's value. Repro: tensor_as_index."
-  - case: "language::attributes"
-    outcome: compile
-    message: "storage_offset"
-    reason: "Dynamo does not trace `storage_offset`. Repro: storage_offset."
   - case: "pooling::gradient_of_averages[call=F.avg_pool2d(x, (2, 4), 2, (0, 2), True),shape=[2,3,13,19],fill=random]"
     outcome: mismatch
     message: "the gradient of `x`"
@@ -94,10 +86,6 @@ expectations:
     outcome: mismatch
     message: "output *: * elements are off"
     reason: "Its vectorized erf has an absolute error of 1e-7, which is 5% of the result at 1e-6. Repro: erf."
-  - case: "views::resized"
-    outcome: compile
-    message: "resize_"
-    reason: "Dynamo does not trace `resize_`. Repro: resize."
   - case: found_by_fuzzing::write_to_unfolded_bools
     outcome: compile
     message: "CppCompileError"

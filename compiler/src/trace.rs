@@ -44,7 +44,41 @@ pub enum Produced {
     List(Vec<Produced>),
 }
 
+impl Trace {
+    /// Each call but Python's, with the dtype of its first operand that holds values, or else of its result.
+    pub fn overloads(&self) -> impl Iterator<Item = (String, DType)> {
+        let mut dtypes = Vec::new();
+        let values = self.arguments.iter().chain(self.calls.iter().flat_map(|call| &call.results));
+        values.for_each(|value| value.note_dtypes(&mut dtypes));
+        self.calls.iter().filter(|call| !call.op.starts_with("python.")).filter_map(move |call| {
+            let operands =
+                call.args.iter().filter(|(name, _)| *name != "condition").filter_map(|(_, arg)| arg.first_value());
+            let results = call.results.iter().flat_map(Produced::tensors).map(|(dtype, _)| dtype);
+            Some((call.op.clone(), operands.filter_map(|value| dtypes[value]).chain(results).next()?))
+        })
+    }
+}
+
+impl Operand {
+    fn first_value(&self) -> Option<usize> {
+        match self {
+            Operand::Value(value) => Some(*value),
+            Operand::List(items) => items.iter().find_map(Operand::first_value),
+            _ => None,
+        }
+    }
+}
+
 impl Produced {
+    /// Adds an entry for each value, in the order of their numbers.
+    fn note_dtypes(&self, dtypes: &mut Vec<Option<DType>>) {
+        match self {
+            Produced::Tensor { dtype, .. } => dtypes.push(Some(*dtype)),
+            Produced::Number { .. } => dtypes.push(None),
+            Produced::List(items) => items.iter().for_each(|item| item.note_dtypes(dtypes)),
+        }
+    }
+
     /// The dtype and rank of each tensor in it.
     pub fn tensors(&self) -> Vec<(DType, usize)> {
         match self {

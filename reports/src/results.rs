@@ -88,6 +88,18 @@ pub struct CaseResult {
     /// What did not run there, but on the CPU or in eager.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fallback: Option<String>,
+    /// The operators among that, as under `torch.ops`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fallback_ops: Vec<String>,
+    /// The operators that the backend left to PyTorch on purpose.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub library_calls: Vec<String>,
+    /// Whether the result was right, and none of it the backend's own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fell_back: bool,
+    /// Of a skip: whether PyTorch or tensorcert kept the model from the backend, so that it counts neither way.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unreached: bool,
     /// What made the machine code, where the device has several ways.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub codegen: Option<String>,
@@ -132,6 +144,7 @@ pub enum Outcome {
     Expectation,
     UnexpectedPass,
     Flaky,
+    Fallback,
     Compile,
     Run,
     Crash,
@@ -159,6 +172,7 @@ impl Outcome {
             Outcome::Expectation => "expectation",
             Outcome::UnexpectedPass => "unexpected-pass",
             Outcome::Flaky => "flaky",
+            Outcome::Fallback => "fallback",
             Outcome::Compile => "compile",
             Outcome::Run => "run",
             Outcome::Crash => "crash",
@@ -173,7 +187,9 @@ impl Outcome {
     pub fn status(self) -> Status {
         match self {
             Outcome::Pass => Status::Passed,
-            Outcome::Mismatch | Outcome::Expectation | Outcome::UnexpectedPass | Outcome::Flaky => Status::Failure,
+            Outcome::Mismatch | Outcome::Expectation | Outcome::UnexpectedPass | Outcome::Flaky | Outcome::Fallback => {
+                Status::Failure
+            }
             Outcome::Skipped => Status::Skipped,
             _ => Status::Error,
         }
@@ -199,6 +215,9 @@ impl CaseResult {
         self.fallback
             .iter()
             .map(|what| format!("fallback: {what}"))
+            .chain(
+                (!self.library_calls.is_empty()).then(|| format!("left to PyTorch: {}", self.library_calls.join(", "))),
+            )
             .chain(self.notes.iter().cloned())
             .chain(self.timing.map(|timing| timing.to_string()))
     }
@@ -235,21 +254,41 @@ pub struct Tally {
     pub skipped: usize,
     /// Among those that passed.
     pub prove_little: usize,
+    /// Whatever their outcome.
+    pub fell_back: usize,
+    /// Among those that were skipped.
+    pub unreached: usize,
 }
 
-impl Results {
-    pub fn tally(&self) -> Tally {
+impl Tally {
+    pub fn of<'a>(cases: impl IntoIterator<Item = &'a CaseResult>) -> Tally {
         let mut tally = Tally::default();
-        for case in &self.cases {
+        for case in cases {
             *match case.outcome {
                 Outcome::Pass => &mut tally.passed,
                 Outcome::Skipped => &mut tally.skipped,
                 Outcome::NotRun => &mut tally.not_run,
                 _ => &mut tally.failed,
             } += 1;
-            tally.prove_little += usize::from(case.proves_little && case.outcome == Outcome::Pass);
+            tally.prove_little += usize::from(case.proves_little);
+            tally.fell_back += usize::from(case.fell_back);
+            tally.unreached += usize::from(case.unreached);
         }
         tally
+    }
+
+    /// The counts that cut across the outcomes, where they are not 0.
+    pub(crate) fn qualifications(self) -> Vec<String> {
+        let weak = if self.prove_little == 1 { "of the passes proves little" } else { "of the passes prove little" };
+        let counts =
+            [(self.fell_back, "fell back"), (self.unreached, "never reached the backend"), (self.prove_little, weak)];
+        counts.into_iter().filter(|&(count, _)| count > 0).map(|(count, what)| format!("{count} {what}")).collect()
+    }
+}
+
+impl Results {
+    pub fn tally(&self) -> Tally {
+        Tally::of(&self.cases)
     }
 
     /// The error names the file and the cause.
@@ -299,11 +338,7 @@ impl fmt::Display for Tally {
         if self.not_run > 0 {
             write!(f, ", {} not run", self.not_run)?;
         }
-        match self.prove_little {
-            0 => Ok(()),
-            1 => write!(f, "; 1 of the passes proves little"),
-            count => write!(f, "; {count} of the passes prove little"),
-        }
+        self.qualifications().iter().try_for_each(|count| write!(f, "; {count}"))
     }
 }
 

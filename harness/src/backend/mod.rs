@@ -6,14 +6,15 @@
 mod builtin;
 pub(crate) mod plugin;
 pub(crate) mod protocol;
-mod torch;
+mod python;
 mod varied;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use builtin::CPU;
 pub(crate) use builtin::use_installed_tools;
+pub(crate) use python::PythonDevice;
 use serde::{Deserialize, Serialize};
 pub use tensorcert_compiler::{Operand, Produced, Trace, TracedCall};
 use tensorcert_compiler::{Target, Wishes};
@@ -35,8 +36,8 @@ enum Opener {
     Custom(Open),
     /// With what follows `plugin:`.
     Plugin(&'static str),
-    /// With what follows `torch:`.
-    Torch(&'static str),
+    /// With the whole name.
+    Python(&'static str),
     /// With what follows `reference:`.
     Varied(&'static str),
 }
@@ -57,7 +58,9 @@ impl Device {
             Opener::Plugin(details) => {
                 Box::new(plugin::Plugin::open(plugin::launch(details).map_err(BackendError::Failed)?, settings)?)
             }
-            Opener::Torch(details) => torch::Options::parse(details).map_err(BackendError::Failed)?.open(settings)?,
+            Opener::Python(name) => {
+                PythonDevice::parse(name).expect("it has been found").map_err(BackendError::Failed)?.open(settings)?
+            }
         };
         if settings.require_hardware && backend.describe().is_simulator {
             Err(BackendError::simulator())
@@ -209,11 +212,25 @@ pub struct Placement {
     pub ran_on: Option<String>,
     /// What ran on the CPU instead.
     pub fallback: Option<String>,
+    /// The operators that PyTorch or the CPU computed in its place, as under `torch.ops`.
+    pub fallback_ops: BTreeSet<String>,
+    /// Whether the backend itself computed nothing.
+    pub all_fell_back: bool,
+    /// The operators that it left to PyTorch on purpose, as it declares.
+    pub library_calls: BTreeSet<String>,
     /// What made the machine code, where a backend has several ways.
     pub codegen: Option<String>,
 }
 
 impl Placement {
+    /// All that did not run on the device, and should have.
+    pub(crate) fn described_fallback(&self) -> Option<String> {
+        let operators = self.fallback_ops.iter().cloned().collect::<Vec<_>>().join(", ");
+        let parts: Vec<String> =
+            [operators].into_iter().chain(self.fallback.clone()).filter(|part| !part.is_empty()).collect();
+        if parts.is_empty() { self.all_fell_back.then(|| "the whole model".to_owned()) } else { Some(parts.join("; ")) }
+    }
+
     /// Takes one more run in. Nothing that an earlier one said is lost.
     fn include(&mut self, run: Placement) {
         for (known, new) in
@@ -256,6 +273,12 @@ pub enum BackendError {
     /// The device declares that it cannot do this, so the case is skipped.
     #[error("{0}")]
     Unsupported(String),
+    /// The model did not get as far as the backend, so the case is skipped, and left out of its count.
+    #[error("{0}")]
+    Unreached(String),
+    /// A fault of tensorcert's own.
+    #[error("{0}")]
+    Harness(String),
     #[error("{0}")]
     OutOfMemory(String),
     #[error("{0}")]
@@ -297,7 +320,7 @@ pub fn trace(program: &Program) -> Result<Trace, BackendError> {
 fn trace_for(program: &Program, wishes: &dyn Wishes) -> Result<Trace, BackendError> {
     // None of this is the backend's doing, so it is neither a pass nor a failure.
     tensorcert_compiler::trace(program, wishes).map_err(|fault| {
-        BackendError::Unsupported(match fault.kind {
+        BackendError::Unreached(match fault.kind {
             FaultKind::Invalid => format!("the model is refused before a backend could refuse it: {fault}"),
             _ => format!("tensorcert cannot turn the model into calls: {fault}"),
         })
@@ -315,19 +338,18 @@ pub(crate) fn find_device(name: &str, extra: &[Device]) -> Result<Device, String
     let found = known().find(|device| device.name == name).map(Ok);
     found.or_else(|| builtin::with_details(name)).or_else(|| with_a_prefix(name)).unwrap_or_else(|| {
         let names = known().map(|device| device.name).collect::<Vec<_>>().join(", ");
-        Err(format!("there is no device `{name}`; this build has: {names}, torch:NAME, plugin:PATH"))
+        Err(format!("there is no device `{name}`; this build has: {names}, torch:NAME, export:MODULE:FUNCTION, onnx:PROVIDER, plugin:PATH"))
     })
 }
 
-/// `None` unless the name starts with `plugin:`, `torch:` or `reference:`.
+/// `None` unless the name starts with `plugin:`, `reference:` or the prefix of a device in Python.
 fn with_a_prefix(name: &str) -> Option<Result<Device, String>> {
     // A process names a few devices, once.
     let name: &'static str = name.to_owned().leak();
     let opener = match name.split_once(':')? {
         ("plugin", details) => plugin::launch(details).map(|_| Opener::Plugin(details)),
         ("reference", details) => varied::parse(details).map(|_| Opener::Varied(details)),
-        ("torch", details) => torch::Options::parse(details).map(|_| Opener::Torch(details)),
-        _ => return None,
+        _ => PythonDevice::parse(name)?.map(|_| Opener::Python(name)),
     };
     Some(opener.map(|opener| Device { name, opener }))
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::panic::catch_unwind;
 
-use tensorcert_compiler::{Operand, Produced};
 use tensorcert_program::{Buffer, DType, HostTensor, canonical_operator_name};
 
 use super::suite::TRACED_BYTES;
@@ -13,7 +12,7 @@ use crate::backend::trace;
 /// The overloads that PyTorch 2.15 tags as core, one a line.
 pub(crate) const CORE_ATEN: &str = include_str!("core-aten.txt");
 
-/// Each with the dtype of its first operand that holds values, or else of its result. A case that must be refused has none.
+/// Each with its dtype. A case that must be refused has none.
 pub(crate) fn overloads(found: &CaseRef) -> BTreeSet<(String, DType)> {
     let case = found.read();
     let traced = catch_unwind(|| {
@@ -21,20 +20,7 @@ pub(crate) fn overloads(found: &CaseRef) -> BTreeSet<(String, DType)> {
     })
     .ok()
     .flatten();
-    let trace = traced.filter(|_| case.expect.error.is_none()).unwrap_or_default();
-    let mut dtypes = Vec::new();
-    trace
-        .arguments
-        .iter()
-        .chain(trace.calls.iter().flat_map(|call| &call.results))
-        .for_each(|value| note(value, &mut dtypes));
-    let calls = trace.calls.iter().filter(|call| !call.op.starts_with("python.")).filter_map(|call| {
-        let operands =
-            call.args.iter().filter(|(name, _)| *name != "condition").filter_map(|(_, arg)| first_value(arg));
-        let results = call.results.iter().flat_map(Produced::tensors).map(|(dtype, _)| dtype);
-        Some((call.op.clone(), operands.filter_map(|value| dtypes[value]).chain(results).next()?))
-    });
-    calls.collect()
+    traced.filter(|_| case.expect.error.is_none()).unwrap_or_default().overloads().collect()
 }
 
 /// `mul` for `aten.mul_.Tensor`, and `npu.npu_silu` for a vendor's.
@@ -60,23 +46,6 @@ fn stand_in(name: &str, spec: &TensorSpec) -> HostTensor {
     match sizes.iter().product::<usize>() {
         ..=4096 => spec.generate(name, 0, &[]),
         count => HostTensor { dtype: spec.dtype(), sizes, data: Buffer(vec![0; count * spec.dtype().bytes()]) },
-    }
-}
-
-/// Adds an entry for each value, in the order of their numbers.
-fn note(produced: &Produced, dtypes: &mut Vec<Option<DType>>) {
-    match produced {
-        Produced::Tensor { dtype, .. } => dtypes.push(Some(*dtype)),
-        Produced::Number { .. } => dtypes.push(None),
-        Produced::List(items) => items.iter().for_each(|item| note(item, dtypes)),
-    }
-}
-
-fn first_value(arg: &Operand) -> Option<usize> {
-    match arg {
-        Operand::Value(value) => Some(*value),
-        Operand::List(items) => items.iter().find_map(first_value),
-        _ => None,
     }
 }
 

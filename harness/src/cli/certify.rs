@@ -116,14 +116,13 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
         waivers.iter().rfind(|(pattern, _)| is_waivable && pattern.names_case(&case.id)).map(|&(_, reason)| reason)
     };
     let (mut waived, mut refused) = (BTreeMap::new(), Vec::new());
-    for case in results.cases.iter().filter(|case| !case.counts_as_a_pass()) {
-        let how = if case.outcome == Outcome::Pass { "fallback" } else { case.outcome.name() };
+    for case in results.cases.iter().filter(|case| case.needs_a_waiver()) {
         match reason_for(case) {
             Some(reason) => drop(waived.insert(case.id.clone(), reason.to_owned())),
-            None => refused.push(format!("\n  {how} {}", case.id)),
+            None => refused.push(format!("\n  {} {}", case.outcome.name(), case.id)),
         }
     }
-    if !refused.is_empty() || waived.len() == results.cases.len() {
+    if !refused.is_empty() || !results.cases.iter().any(CaseResult::counts_as_a_pass) {
         let why = if refused.is_empty() { "no case passed" } else { "these cases did not pass, and have no waiver:" };
         complain(&format!("no certificate is issued: {why}{}", refused.concat()));
         return Ok(ExitCode::FAILURE);

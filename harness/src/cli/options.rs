@@ -113,9 +113,12 @@ pub(super) struct RunOptions {
     /// How large that cache may grow
     #[arg(long, value_name = "SIZE", env = "TENSORCERT_CACHE_LIMIT", default_value = "2GiB", value_parser = bytes)]
     pub cache_limit: usize,
-    /// Fail where a simulator would stand in for a device
+    /// Fail where a simulator would stand in for a device, and where a case falls back
     #[arg(long)]
     require_hardware: bool,
+    /// Count a right result as a pass although PyTorch's own kernels computed all of it
+    #[arg(long, conflicts_with = "require_hardware")]
+    allow_fallback: bool,
     /// Rewrite the `expect.graph` snapshots that differ, in cases whose numbers are right
     #[arg(long)]
     pub bless: bool,
@@ -169,6 +172,7 @@ impl Limits {
             max_failures: None,
             retries: 0,
             shows_layers: false,
+            allows_fallback: false,
             is_timing: false,
             overrides: Vec::new(),
             recorded_by: None,
@@ -237,6 +241,7 @@ impl RunOptions {
             max_failures: self.max_failures.map(NonZeroUsize::get).or(self.fail_fast.then_some(1)),
             retries: self.retries,
             shows_layers: self.layers,
+            allows_fallback: self.allow_fallback,
             overrides: self.overrides.clone(),
             recorded_by: is_all_recorded
                 .then(|| first.map_or(TORCH_VERSION.to_owned(), |manifest| manifest.torch.clone())),
@@ -249,6 +254,7 @@ impl RunOptions {
         let flags = [
             (true, self.limits.flags(self.tolerance)),
             (self.require_hardware, " --require-hardware".to_owned()),
+            (self.allow_fallback, " --allow-fallback".to_owned()),
             (self.compile_only, " --compile-only".to_owned()),
             (self.retries > 0, format!(" --retries {}", self.retries)),
             (self.no_expectations, " --no-expectations".to_owned()),
@@ -281,6 +287,7 @@ impl RunOptions {
             (!self.overrides.is_empty(), "--compile: it would edit the cases"),
             (self.bless, "--bless: it would edit the cases"),
             (self.compile_only, "--compile-only: the cases must run"),
+            (self.allow_fallback, "--allow-fallback: the device must do the work"),
             (self.resume, "--resume: a journal is not signed"),
             (self.retries > 0, "--retries: a flake is not a pass"),
             (

@@ -157,7 +157,8 @@ impl Run {
         self.ledger.trouble.get().cloned().map_or(Ok(()), Err)?;
         match (tally.failed + tally.not_run, tally.passed) {
             (0, 0) if tally.skipped > 0 && !self.engine.only_compiles() => {
-                Err("every selected case was skipped".to_owned())
+                let advice = if tally.fell_back > 0 { "; to test a tracing layer, give --allow-fallback" } else { "" };
+                Err(format!("every selected case was skipped{advice}"))
             }
             (0, _) => Ok(ExitCode::SUCCESS),
             _ => Ok(ExitCode::FAILURE),

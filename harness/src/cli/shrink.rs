@@ -54,7 +54,8 @@ pub(super) fn save(engine: &Engine, shrinker: &mut Shrinker, path: &Path) -> Res
     let about = format!("On {} at seed {seed}, {}", device.name, cause.lines().next().unwrap_or_default());
     shrinker.best.about = tensorcert_reports::shortened(&about, 300);
     shrinker.best.save(path)?;
-    let (python, text) = (path.with_extension("py"), script(&shrinker.best.case()?.read(), seed, device.name, &cause));
+    let (python, case) = (path.with_extension("py"), shrinker.best.case()?);
+    let text = script(&case.read(), &engine.runs_of(&case), device.name, &shrinker.result);
     write_atomically(&python, |file| file.write_all(text.as_bytes())).map_err(|error| error.to_string())?;
     let rerun = format!("tensorcert run {} {}", quoted(&path.to_string_lossy()), engine.rerun_flags(0));
     let lines = [Some(shrinker.best.model.to_string().trim_end().to_owned()), Some(cause), blame];

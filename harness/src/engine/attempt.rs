@@ -1,5 +1,6 @@
 //! Makes a result of a case on a device, with its retries, its expectations and what the reports show of it.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -9,6 +10,7 @@ use tensorcert_reports::{CaseResult, Outcome, shortened};
 use super::check::{self, Remarks};
 use super::workers::Workers;
 use super::{Config, Engine, Stop, canary, quoted};
+use crate::backend::Placement;
 use crate::case::{CaseRef, operators_by_dtype};
 use crate::expectations::{Kind, Rule, settle};
 
@@ -65,8 +67,11 @@ impl Engine {
         });
         let seconds = started.elapsed().as_secs_f64();
         let verdict = verdict.map_err(|stop| self.apportion_blame(workers, case, device, stop, &mut remarks.notes));
-        let Stop(outcome, message) = verdict.err().unwrap_or(Stop(Outcome::Pass, String::new()));
-        let placement = remarks.placement.filter(|_| outcome != Outcome::Skipped);
+        let is_skipped = matches!(verdict, Err(Stop(Outcome::Skipped, _)));
+        let placement = if is_skipped { None } else { remarks.placement };
+        let is_right = verdict.is_ok();
+        let Stop(outcome, message) = verdict.err().unwrap_or_else(|| self.credit_for(placement.as_ref()));
+        let listed = |of: fn(&Placement) -> &BTreeSet<String>| placement.iter().flat_map(of).cloned().collect();
         let described = || self.descriptions[device].hardware_name();
         CaseResult {
             id: case.id.clone(),
@@ -76,7 +81,11 @@ impl Engine {
             observed: None,
             ran_on: placement.clone().map(|placement| placement.ran_on.unwrap_or_else(described)),
             codegen: placement.clone().and_then(|placement| placement.codegen),
-            fallback: placement.and_then(|placement| placement.fallback),
+            fallback: placement.as_ref().and_then(Placement::described_fallback),
+            fallback_ops: listed(|placement| &placement.fallback_ops),
+            library_calls: listed(|placement| &placement.library_calls),
+            fell_back: is_right && placement.as_ref().is_some_and(|placement| placement.all_fell_back),
+            unreached: is_skipped && remarks.was_unreached,
             message: shortened(&message, MESSAGE_BYTES),
             rerun: None,
             notes: remarks.notes,
@@ -88,6 +97,19 @@ impl Engine {
             layers: Vec::new(),
             timing: remarks.timing.filter(|_| outcome == Outcome::Pass),
             evidence: remarks.evidence.filter(|_| outcome == Outcome::Mismatch),
+        }
+    }
+
+    /// What a right result is worth, given who computed it.
+    fn credit_for(&self, placement: Option<&Placement>) -> Stop {
+        match placement.and_then(|placement| Some((placement.described_fallback()?, placement.all_fell_back))) {
+            Some((what, _)) if self.config.settings.require_hardware => {
+                Stop(Outcome::Fallback, format!("hardware is required, and this did not run there: {what}"))
+            }
+            Some((_, true)) if !self.config.allows_fallback => {
+                Stop(Outcome::Skipped, "fell back: the result is right, but none of it is the backend's own".to_owned())
+            }
+            _ => Stop(Outcome::Pass, String::new()),
         }
     }
 

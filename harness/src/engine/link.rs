@@ -7,7 +7,7 @@ use tensorcert_reports::Outcome;
 
 use super::workers::DeviceWorkers;
 use super::{Engine, Stop};
-use crate::backend::{BackendError, Listings, Retained, protocol};
+use crate::backend::{BackendError, Listings, Placement, Retained, protocol};
 use crate::worker::{Budget, Lost};
 
 pub(super) struct Link<'a> {
@@ -16,6 +16,8 @@ pub(super) struct Link<'a> {
     device: usize,
     budget: Budget<'a>,
     pub was_asked: bool,
+    /// Whether a model did not get as far as the backend.
+    pub was_unreached: bool,
     /// How long it took from the program to its first result.
     pub until_first_result: Option<Duration>,
     /// The probes of the program that the device holds, if it holds one.
@@ -57,6 +59,7 @@ impl<'a> Link<'a> {
             device,
             budget: engine.budget(),
             was_asked: false,
+            was_unreached: false,
             until_first_result: None,
             compiled: None,
             changes: (Vec::new(), 0),
@@ -86,6 +89,13 @@ impl<'a> Link<'a> {
             Err(error @ BackendError::Invalid(_)) => Ok(Err(Refusal(stage, error.to_string()))),
             Err(BackendError::Unsupported(why)) => {
                 Err(Stop(Outcome::Skipped, format!("unsupported on this device: {why}")))
+            }
+            Err(BackendError::Unreached(why)) => {
+                self.was_unreached = true;
+                Err(Stop(Outcome::Skipped, format!("it never reached the backend: {why}")))
+            }
+            Err(BackendError::Harness(why)) => {
+                Err(Stop(Outcome::Reference, format!("tensorcert itself failed: {why}")))
             }
             Err(BackendError::OutOfMemory(why)) => Err(Stop(Outcome::Memory, why)),
             Err(BackendError::Failed(why)) => Err(Stop(stage, why)),
@@ -177,11 +187,15 @@ impl<'a> Link<'a> {
     }
 
     /// Runs a model that is not the case's, once that has been released.
-    pub(super) fn run_another(&mut self, program: &Program, inputs: &RunInputs) -> Result<Result<Ran, Refusal>, Stop> {
+    pub(super) fn run_another(
+        &mut self,
+        program: &Program,
+        inputs: &RunInputs,
+    ) -> Result<Result<(Ran, Placement), Refusal>, Stop> {
         self.changes = Default::default();
         let ran = self.run(program, inputs);
         let released = self.release();
-        ran.and_then(|ran| released.map(|_| ran))
+        ran.and_then(|ran| released.map(|released| ran.map(|ran| (ran, released.placement))))
     }
 
     /// It belongs to the case, so that a crash in it is not blamed on the next.
@@ -191,7 +205,8 @@ impl<'a> Link<'a> {
         }
         match self.ask_device(&protocol::Request::Release, Outcome::Run)? {
             Ok(protocol::Reply::Released(released)) => Ok(released),
-            _ => Err(confused(Outcome::Run)),
+            Err(Refusal(stage, why)) => Err(Stop(stage, why)),
+            Ok(_) => Err(confused(Outcome::Run)),
         }
     }
 }

@@ -27,6 +27,7 @@ use check::Remarks;
 use link::Link;
 use tensorcert_program::Variation;
 use tensorcert_reports::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, Results};
+pub(crate) use trials::RunData;
 use workers::Workers;
 
 use crate::backend::{Description, Device, Settings};
@@ -61,6 +62,8 @@ pub(crate) struct Config {
     pub retries: usize,
     /// Whether a mismatch is run again to show its error layer by layer.
     pub shows_layers: bool,
+    /// Whether a right result that was wholly PyTorch's is a pass.
+    pub allows_fallback: bool,
     /// Whether a case that passes is timed, on every core.
     pub is_timing: bool,
     pub overrides: Vec<Override>,

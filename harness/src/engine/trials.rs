@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use tensorcert_program::{HostTensor, Relaxations};
+use tensorcert_program::{HostTensor, Relaxations, RunInputs};
 use tensorcert_reports::{CaseResult, Outcome};
 
 use super::oracle::{Live, Oracle};
@@ -10,7 +10,22 @@ use super::timeline::{Timeline, step_name};
 use super::{Engine, Stop, check};
 use crate::case::CaseRef;
 
+/// All that one run of a case was given.
+pub(crate) struct RunData {
+    pub inputs: RunInputs,
+    pub constants: Vec<HostTensor>,
+    /// How many elements each output has.
+    pub output_counts: Vec<usize>,
+}
+
 impl Engine {
+    /// On the first device, up to the one that fails.
+    pub(crate) fn runs_of(&self, case: &CaseRef) -> Vec<RunData> {
+        let mut remarks = check::Remarks { runs: Some(Vec::new()), ..Default::default() };
+        let _ = self.with_workers(|workers| check::run(self, workers, case, 0, &mut remarks));
+        remarks.runs.unwrap_or_default()
+    }
+
     pub(crate) fn seed(&self) -> u64 {
         self.config.seed
     }

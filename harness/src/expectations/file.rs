@@ -14,9 +14,9 @@ use crate::yaml::{self, Fields, Node, Read, Value, choice, require_version};
 pub(crate) const FILE_KEY: &str = "expectations";
 const FILE_KEYS: &[&str] = &["version", "device", FILE_KEY];
 const RULE_KEYS: &[&str] = &["case", "expect", "outcome", "message", "reason"];
-const OUTCOMES: [Outcome; 7] = {
+const OUTCOMES: [Outcome; 8] = {
     use Outcome::*;
-    [Mismatch, Expectation, Compile, Run, Crash, Timeout, Memory]
+    [Mismatch, Expectation, Fallback, Compile, Run, Crash, Timeout, Memory]
 };
 
 /// One device's.

@@ -1,10 +1,13 @@
-//! A case as a script that needs only PyTorch, for a bug report.
+//! A case as a script that needs only PyTorch and the backend, for a bug report.
 
 use serde_json::json;
-use tensorcert_program::{DType, HostTensor, Layout};
+use tensorcert_program::{Argument, COTANGENT_PATTERN, DType, HostTensor, TensorRef, cotangent_start};
+use tensorcert_reports::{CaseResult, Symptom};
 
-use crate::case::{Case, Input, TensorSpec, cotangent_pattern};
+use crate::backend::PythonDevice;
+use crate::case::Case;
 use crate::draft::number;
+use crate::engine::RunData;
 
 const TEMPLATE: &str = include_str!("repro.py");
 
@@ -14,56 +17,80 @@ fn literal(tensor: &HostTensor) -> String {
     format!("[{}]", numbers.iter().map(special).collect::<Vec<_>>().join(", "))
 }
 
-fn tensor(name: &str, spec: &TensorSpec, seed: u64, dims: &[usize]) -> String {
-    let values = spec.generate(name, seed, dims);
-    let mut call = format!("tensor({}, torch.{}, {:?}", literal(&values), values.dtype, values.sizes);
-    if spec.layout != Layout::Contiguous {
-        let strides = spec.layout.strides(&values.sizes.iter().map(|&size| size.max(1)).collect::<Vec<_>>());
-        call += &format!(", {strides:?}, {}", spec.layout.storage_offset());
-    }
-    call + if spec.needs_gradient { ").requires_grad_()" } else { ")" }
+/// `place` has its strides, unless it is row-major.
+fn tensor(values: &HostTensor, place: Option<&TensorRef>) -> String {
+    let is_plain =
+        |place: &&TensorRef| **place == TensorRef::contiguous(place.buffer, place.dtype, place.sizes.clone());
+    let layout = place.filter(|place| !is_plain(place)).map(|place| format!(", {:?}, {}", place.strides, place.offset));
+    format!("tensor({}, torch.{}, {:?}{})", literal(values), values.dtype, values.sizes, layout.unwrap_or_default())
 }
 
-/// For a `torch:` device it uses that backend. Any other is out of PyTorch's reach, so the script shows what is right.
-pub(crate) fn script(case: &Case, seed: u64, device: &str, message: &str) -> String {
-    let dims = &case.runs[case.runs.len() - 1];
-    let inputs = case.inputs.iter().map(|(name, input)| match input {
-        Input::Tensor(spec) => (name, tensor(name, spec, seed, dims)),
-        Input::Number(value) => (name, value.to_string()),
+/// The weights of each output's real and imaginary parts in the gradients.
+fn cotangents(case: &Case, run: &RunData) -> String {
+    let Some(Argument::Tensor(pattern)) = run.inputs.arguments.get(case.inputs.len()) else { return "[]".to_owned() };
+    let pattern = pattern.gather(&run.inputs.buffers[pattern.buffer]);
+    let parts = run.output_counts.iter().enumerate().flat_map(|(output, &count)| {
+        [false, true].map(|is_imaginary| {
+            let start = cotangent_start(output, is_imaginary);
+            let values = (start..).map(|at| pattern.get(at % COTANGENT_PATTERN));
+            literal(&HostTensor::from_values(DType::Float32, vec![count], values))
+        })
     });
-    let arguments: Vec<_> =
-        inputs.chain(case.constants.iter().map(|(name, spec)| (name, tensor(name, spec, seed, dims)))).collect();
-    let mut parts = device.strip_prefix("torch:").unwrap_or_default().split(',').map(str::trim);
-    let backend = parts.next().unwrap_or_default();
-    let option = |key: &'static str| parts.clone().filter_map(move |part| part.strip_prefix(key));
+    format!("[{}]", parts.collect::<Vec<_>>().join(", "))
+}
+
+/// The arguments and the cotangents of one run.
+fn run_text(case: &Case, run: &RunData) -> String {
+    let inputs = case.inputs.iter().zip(&run.inputs.arguments).map(|((name, _), argument)| match argument {
+        Argument::Tensor(place) => (name, tensor(&place.gather(&run.inputs.buffers[place.buffer]), Some(place))),
+        Argument::Number(value) => (name, value.to_string()),
+    });
+    let constants = case.constants.iter().zip(&run.constants).map(|((name, _), values)| (name, tensor(values, None)));
+    let lines = inputs.chain(constants).map(|(name, value)| {
+        let tracking = if case.tracked.iter().any(|(own, _)| own == name) { ".requires_grad_()" } else { "" };
+        format!("        {value}{tracking},  # {name}\n")
+    });
+    format!("    yield [\n{}    ], {}\n", lines.collect::<String>(), cotangents(case, run))
+}
+
+/// The worst element as the verdict saw it, so that the script allows no more than that did.
+fn worst_element(result: &CaseResult) -> Option<String> {
+    let evidence = result.evidence.as_ref()?;
+    let worst = evidence.worst.first()?;
+    let right =
+        if worst.truth.is_empty() || evidence.symptom == Symptom::SignOfZero { &worst.eager } else { &worst.truth };
+    let allowed = worst.allowed.parse().ok().filter(|allowed: &f64| allowed.is_finite()).unwrap_or(0.0);
+    Some(format!("({}, {:?}, {}, {allowed:e})", json!(evidence.label), worst.index, json!(right)))
+}
+
+/// `runs` end with the one that fails. A device that is out of Python's reach is left out, so the script shows what is right.
+pub(crate) fn script(case: &Case, runs: &[RunData], device: &str, result: &CaseResult) -> String {
+    let python = PythonDevice::parse(device).and_then(Result::ok);
+    let (kind, name) = python.as_ref().map_or(("", ""), |own| (own.kind, own.name));
+    let options = python.as_ref().map_or(json!({}), |own| json!(own.options));
     let settings = [
-        format!("BACKEND = {}", json!(if backend == "aoti" { "inductor" } else { backend })),
-        format!("DEVICE = {}", json!(option("device=").next().unwrap_or("cpu"))),
-        format!("IMPORTS: list[str] = {}", json!(option("import=").collect::<Vec<_>>())),
+        format!("KIND, BACKEND = {}, {}", json!(kind), json!(if name == "aoti" { "inductor" } else { name })),
+        format!("OPTIONS = json.loads({})", json!(options.to_string())),
+        format!("DEVICE = {}", json!(python.as_ref().map_or("cpu", |own| own.device))),
+        format!("IMPORTS: list[str] = {}", json!(python.iter().flat_map(|own| &own.imports).collect::<Vec<_>>())),
         format!("DYNAMIC = {}", if case.dims.is_empty() { "None" } else { "True" }),
-        format!("COTANGENTS: list[float] = {}", cotangents(case, seed)),
+        format!("CONSTANTS = {}", case.constants.len()),
+        "# The result, the index, the right value and the error that is allowed there.".to_owned(),
+        format!("WORST = {}", worst_element(result).unwrap_or_else(|| "None".to_owned())),
     ];
-    let comment: String = format!("On {device}:\n{message}")
+    let comment: String = format!("On {device}:\n{}: {}", result.outcome.name(), result.message)
         .split(['\n', '\r'])
         .map(|line| format!("# {}\n", line.replace('\0', "")))
         .collect();
+    let names =
+        case.inputs.iter().map(|(name, _)| name.as_str()).chain(case.constants.iter().map(|(name, _)| name.as_str()));
     let own = format!(
-        "{}\n\n\ndef model({}):\n{}\n\ndef arguments():\n    return [\n{}    ]\n",
+        "{}\n\n\ndef model({}):\n{}\n\ndef runs():\n{}",
         settings.join("\n"),
-        arguments.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "),
+        names.collect::<Vec<_>>().join(", "),
         case.model.lines().map(|line| format!("    {line}\n")).collect::<String>(),
-        arguments.iter().map(|(name, value)| format!("        {value},  # {name}\n")).collect::<String>(),
+        runs.iter().map(|run| run_text(case, run)).collect::<String>(),
     );
     let (start, rest) = TEMPLATE.split_once("# The case begins.\n").expect("the template has a place for it");
     comment + start + &own + rest.split_once("# The case ends.\n").expect("that place ends").1
-}
-
-/// A few of the run's own weights for the outputs are as good as all.
-fn cotangents(case: &Case, seed: u64) -> String {
-    let weights = cotangent_pattern(seed);
-    literal(&HostTensor::from_values(
-        DType::Float32,
-        vec![if case.tracked.is_empty() { 0 } else { 7 }],
-        weights.values().take(7),
-    ))
 }

@@ -3,7 +3,7 @@
 mod keys;
 mod verify;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use keys::{SigningKey, generate_keys};
@@ -51,6 +51,11 @@ impl CaseResult {
     /// What ran on the CPU proves nothing about the device.
     pub fn counts_as_a_pass(&self) -> bool {
         self.outcome == Outcome::Pass && self.fallback.is_none()
+    }
+
+    /// A case that never reached the backend is left out of its count.
+    pub fn needs_a_waiver(&self) -> bool {
+        !self.counts_as_a_pass() && !(self.unreached && self.outcome == Outcome::Skipped)
     }
 }
 
@@ -102,10 +107,17 @@ impl Certificate {
         let Certificate { profile, results, waivers, .. } = self;
         let chooser = if self.is_challenged { "given as a challenge" } else { "the default, not a challenge" };
         let passed = results.cases.iter().filter(|case| case.counts_as_a_pass()).count();
+        let left_out: Vec<&CaseResult> = results.cases.iter().filter(|case| case.unreached).collect();
+        let counted = profile.cases.len().saturating_sub(left_out.len());
+        let library_calls: BTreeSet<&str> =
+            results.cases.iter().flat_map(|case| &case.library_calls).map(String::as_str).collect();
         let mut facts = vec![
             ("profile", format!("{}, revision {}", profile.name, profile.revision)),
-            ("result", format!("{passed} of {} cases passed, {} waived", profile.cases.len(), waivers.len())),
+            ("result", format!("{passed} of {counted} cases passed, {} waived", waivers.len())),
         ];
+        facts
+            .extend((!library_calls.is_empty()).then(|| ("left to PyTorch", Vec::from_iter(library_calls).join(", "))));
+        facts.extend(left_out.iter().map(|case| ("left out", format!("{}: it never reached the backend", case.id))));
         facts.extend(waivers.iter().map(|(id, reason)| ("waived", format!("{id}: {reason}"))));
         facts.extend(
             results.cases.iter().filter(|case| case.proves_little).map(|case| ("proves little", case.id.clone())),
@@ -129,8 +141,11 @@ impl Certificate {
 
     fn page(&self, key: &str) -> String {
         let cases = self.results.cases.iter().map(|case| {
-            let outcome =
-                if case.counts_as_a_pass() { "pass".to_owned() } else { format!("waived: {}", case.outcome.name()) };
+            let outcome = match (case.counts_as_a_pass(), case.needs_a_waiver()) {
+                (true, _) => "pass".to_owned(),
+                (_, true) => format!("waived: {}", case.outcome.name()),
+                _ => "left out".to_owned(),
+            };
             let cause = case.message.lines().next().map(str::to_owned);
             let remarks: Vec<String> = cause.into_iter().chain(case.remarks()).collect();
             vec![case.id.clone(), outcome, case.ran_on.clone().unwrap_or_default(), remarks.join("; ")]

@@ -79,9 +79,10 @@ impl Certificate {
     fn require_consistency(&self) -> Result<(), String> {
         let Certificate { profile, results, waivers, .. } = self;
         let [device] = &results.devices[..] else { return Err("it is not for one device".to_owned()) };
-        let unwaived = results.cases.iter().find(|case| {
-            !case.counts_as_a_pass() && waivers.get(&case.id).is_none_or(|reason| reason.trim().is_empty())
-        });
+        let unwaived = results
+            .cases
+            .iter()
+            .find(|case| case.needs_a_waiver() && waivers.get(&case.id).is_none_or(|reason| reason.trim().is_empty()));
         let problems = [
             self.dropped_case(),
             (results.cases.len() != profile.cases.len())

@@ -62,7 +62,7 @@ impl Results {
             self.gaps.iter().cloned().chain(self.file_errors.iter().map(ToString::to_string)).collect();
         let run = json!({
             "started": self.started, "seed": self.seed.to_string(), "tolerance": self.tolerance, "versions": self.versions,
-            "devices": self.devices, "shard": self.shard, "problems": problems, "prove_little": self.tally().prove_little, "bins": Evidence::BINS,
+            "devices": self.devices, "shard": self.shard, "problems": problems, "qualifications": self.tally().qualifications(), "bins": Evidence::BINS,
         });
         write!(out, "{{\"run\":{run},\"rows\":[")?;
         for (at, case) in self.cases.iter().enumerate() {

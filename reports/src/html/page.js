@@ -27,13 +27,12 @@ function drawSummary() {
   const { passed, failed, skipped, notRun } = tally(results);
   const isGreen = passed > 0 && failures.length + run.problems.length === 0;
   const counts = `${number(failed)} failed, ${number(passed)} passed, ${number(skipped)} skipped`;
-  const headline = `${isGreen ? "✓" : "✗"} ${counts}${notRun ? `, ${number(notRun)} not run` : ""}`;
+  const headline = `${isGreen ? "✓" : "✗"} ${counts}${notRun ? `, ${number(notRun)} not run` : ""}${run.qualifications.map((count) => `; ${count}`).join("")}`;
   document.title = byId("headline").textContent = `tensorcert: ${headline}`;
   const versions = (named) => Object.entries(named).map(([name, version]) => `${name} ${version}`);
   const shard = run.shard ? [`shard ${run.shard.index}/${run.shard.count}`] : [];
-  const weak = run.prove_little ? [`passes that prove little: ${number(run.prove_little)}`] : [];
   const facts = [new Date(run.started * 1000).toUTCString(), `seed ${run.seed}`, `${run.tolerance} tolerance`];
-  byId("facts").textContent = [...facts, ...shard, ...weak, ...versions(run.versions)].join(" · ");
+  byId("facts").textContent = [...facts, ...shard, ...versions(run.versions)].join(" · ");
   byId("problems").append(...run.problems.slice(0, PAGE_ROWS).map((problem) => element("li", {}, problem)));
   const devices = run.devices.map((device) => {
     const own = tally(onDevice(device.name));

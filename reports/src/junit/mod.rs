@@ -11,7 +11,7 @@ use junit_report::{Duration, OffsetDateTime, Report, TestCaseBuilder, TestSuite}
 
 use crate::file::{ReportError, write_atomically};
 use crate::text::{shortened, summary};
-use crate::{DeviceInfo, Results, Status};
+use crate::{DeviceInfo, Results, Status, Tally};
 
 /// For the text of all the suites in a file.
 const NOTE_BYTES: usize = 500_000;
@@ -39,6 +39,7 @@ fn test_case(Entry { case, summary, details }: &Entry) -> junit_report::TestCase
         Status::Passed => TestCaseBuilder::success(&name, time),
         Status::Failure => TestCaseBuilder::failure(&name, time, kind, summary),
         Status::Error => TestCaseBuilder::error(&name, time, kind, summary),
+        Status::Skipped if case.fell_back => TestCaseBuilder::skipped_with_cause(&name, "fell-back", summary),
         Status::Skipped => TestCaseBuilder::skipped_with_cause(&name, kind, summary),
     };
     // Jenkins takes what follows the last dot for the class, and all before it for the package.
@@ -69,6 +70,7 @@ impl Results {
             ("seed", self.seed.to_string()),
             ("tolerance", self.tolerance.clone()),
             ("hardware", device.hardware.clone()),
+            ("summary", Tally::of(entries().map(|entry| entry.case)).to_string()),
         ];
         let versions =
             self.versions.iter().chain(&device.versions).map(|(name, version)| (name.as_str(), version.clone()));

@@ -9,15 +9,29 @@ use crate::backend::MemoryPromises;
 use crate::pattern::Pattern;
 use crate::yaml::{self, Fields, Node, Read, require_version, switch, words};
 
-const KEYS: &[&str] =
-    &["version", "ops", "decompose", "dtypes", "gradients", "source", "limits", "relaxations", "memory"];
+const KEYS: &[&str] = &[
+    "version",
+    "ops",
+    "decompose",
+    "dtypes",
+    "gradients",
+    "source",
+    "limits",
+    "relaxations",
+    "memory",
+    "leaves_to_pytorch",
+    "declines_with",
+];
 const MEMORY: &[&str] = &["shown", "views", "reuses_outputs"];
 const LIMITS: &[&str] = &["max_rank", "max_elements", "dynamic_dims", "strided_inputs"];
 const RELAXATIONS: &[&str] = &["flushes_subnormals", "float32_as"];
 
 #[derive(Clone)]
 pub(super) struct Capabilities {
-    ops: Vec<Pattern>,
+    ops: Vec<DeclaredOp>,
+    leaves_to_pytorch: Vec<Pattern>,
+    /// Python errors, by class and message.
+    declines_with: Vec<Pattern>,
     decompose: Vec<Pattern>,
     pub dtypes: Vec<DType>,
     gradients: bool,
@@ -33,10 +47,19 @@ pub(super) struct Capabilities {
     pub memory: MemoryPromises,
 }
 
+#[derive(Clone)]
+struct DeclaredOp {
+    name: Pattern,
+    /// `None` for all that the device has.
+    dtypes: Option<Vec<DType>>,
+}
+
 impl Default for Capabilities {
     fn default() -> Self {
         Capabilities {
-            ops: ["aten.*", "python.*"].map(Pattern::new).into(),
+            ops: ["aten.*", "python.*"].map(|name| DeclaredOp { name: Pattern::new(name), dtypes: None }).into(),
+            leaves_to_pytorch: Vec::new(),
+            declines_with: Vec::new(),
             decompose: Vec::new(),
             dtypes: DType::ALL.into(),
             gradients: false,
@@ -53,9 +76,12 @@ impl Default for Capabilities {
 }
 
 /// A name without an overload stands for all of them.
+fn covers(pattern: &Pattern, op: &str) -> bool {
+    pattern.matches(op) || op.rsplit_once('.').is_some_and(|(family, _)| pattern.matches(family))
+}
+
 fn lists(patterns: &[Pattern], op: &str) -> bool {
-    let family = op.rsplit_once('.').map_or(op, |(family, _)| family);
-    patterns.iter().any(|pattern| pattern.matches(op) || pattern.matches(family))
+    patterns.iter().any(|pattern| covers(pattern, op))
 }
 
 fn items(node: &Node) -> &[Node] {
@@ -82,6 +108,36 @@ fn operator(node: &Node) -> Read<String> {
     }
 }
 
+fn dtypes(node: &Node) -> Read<Vec<DType>> {
+    if words(node)?.is_empty() {
+        node.refuse("`dtypes` names no dtype")
+    } else {
+        items(node).iter().map(dtype).collect()
+    }
+}
+
+/// A name, or `{op: NAME, dtypes: […]}`.
+fn declared_op(node: &Node) -> Read<DeclaredOp> {
+    if node.as_text().is_some() {
+        return Ok(DeclaredOp { name: Pattern::new(&operator(node)?), dtypes: None });
+    }
+    let fields = Fields::new(node, "an operator", &["op", "dtypes"])?;
+    Ok(DeclaredOp { name: Pattern::new(&operator(fields.required("op")?)?), dtypes: fields.read("dtypes", dtypes)? })
+}
+
+/// The profiler does not tell overloads apart.
+fn library_call(node: &Node) -> Read<Pattern> {
+    let name = if node.as_text() == Some("*") { "*".to_owned() } else { operator(node)? };
+    Ok(Pattern::new(&name.split('.').take(2).collect::<Vec<_>>().join(".")))
+}
+
+/// A class alone stands for any message.
+fn python_error(node: &Node) -> Read<Pattern> {
+    let text = node.text()?;
+    let (class, message) = text.split_once(':').unwrap_or((&text, ""));
+    Ok(Pattern::new(&format!("{}: *{}*", class.trim(), message.trim())))
+}
+
 fn composite(node: &Node) -> Read<Pattern> {
     let pattern = [Pattern::new(&operator(node)?)];
     if decomposable().any(|operator| lists(&pattern, &operator.to_string())) {
@@ -96,13 +152,13 @@ impl Capabilities {
     pub(super) fn amend(&mut self, node: &Node) -> Read<()> {
         require_version(node, "capabilities")?;
         let fields = Fields::new(node, "the capabilities", KEYS)?;
-        let ops = |node| items(node).iter().map(|item| Ok(Pattern::new(&operator(item)?))).collect();
-        fields.set("ops", &mut self.ops, ops)?;
-        fields.set("decompose", &mut self.decompose, |node| items(node).iter().map(composite).collect())?;
-        fields.set("dtypes", &mut self.dtypes, |node| match words(node)?.is_empty() {
-            true => node.refuse("`dtypes` names no dtype"),
-            false => items(node).iter().map(dtype).collect(),
+        fields.set("ops", &mut self.ops, |node| items(node).iter().map(declared_op).collect())?;
+        fields.set("leaves_to_pytorch", &mut self.leaves_to_pytorch, |node| {
+            items(node).iter().map(library_call).collect()
         })?;
+        fields.set("declines_with", &mut self.declines_with, |node| items(node).iter().map(python_error).collect())?;
+        fields.set("decompose", &mut self.decompose, |node| items(node).iter().map(composite).collect())?;
+        fields.set("dtypes", &mut self.dtypes, dtypes)?;
         fields.set("gradients", &mut self.gradients, switch)?;
         fields.set("source", &mut self.source, switch)?;
         if let Some(limits) = fields.read("limits", |node| Fields::new(node, "`limits`", LIMITS))? {
@@ -130,6 +186,26 @@ impl Capabilities {
         yaml::read_file(path, |root| self.amend(root))
     }
 
+    fn entries_for(&self, op: &str) -> impl Iterator<Item = &DeclaredOp> {
+        self.ops.iter().filter(move |declared| covers(&declared.name, op))
+    }
+
+    /// Whether it declares an operator by its name, and not only by a pattern.
+    pub(super) fn names(&self, op: &str) -> bool {
+        self.entries_for(op).any(|declared| declared.name.is_just(declared.name.prefix()))
+    }
+
+    pub(super) fn leaves_to_pytorch(&self, op: &str) -> bool {
+        lists(&self.leaves_to_pytorch, op)
+    }
+
+    /// `cause` is a class with its module, and a message. A pattern may leave the module out.
+    pub(super) fn declines_with(&self, cause: &str) -> bool {
+        let class = cause.split(':').next().unwrap_or_default();
+        let unqualified = &cause[class.rfind('.').map_or(0, |dot| dot + 1)..];
+        self.declines_with.iter().any(|pattern| pattern.matches(cause) || pattern.matches(unqualified))
+    }
+
     /// Says what the program needs and the plugin lacks.
     pub(super) fn require(&self, program: &Program, trace: Option<&Trace>) -> Result<(), String> {
         let require = |holds: bool, lack: String| if holds { Ok(()) } else { Err(lack) };
@@ -153,8 +229,13 @@ impl Capabilities {
             require(is_plain, format!("it declares no strided inputs, which `{name}` is"))?;
         }
         program.constants.iter().try_for_each(|(name, tensor)| holds(name, tensor.dtype, &tensor.sizes))?;
+        for (op, dtype) in trace.iter().flat_map(|trace| trace.overloads()) {
+            let takes = |declared: &DeclaredOp| declared.dtypes.as_ref().is_none_or(|dtypes| dtypes.contains(&dtype));
+            let is_lacking = self.entries_for(&op).next().is_some() && !self.entries_for(&op).any(takes);
+            require(!is_lacking, format!("it does not declare `{op}` for {dtype}"))?;
+        }
         trace.iter().flat_map(|trace| &trace.calls).try_for_each(|call| {
-            if !lists(&self.ops, &call.op) {
+            if self.entries_for(&call.op).next().is_none() {
                 let has_parts = decomposable().any(|operator| operator.to_string() == call.op);
                 let advice = if has_parts { ", nor asks to have it decomposed" } else { "" };
                 return Err(format!("it does not declare `{}`{advice}", call.op));
@@ -171,6 +252,6 @@ impl Wishes for Capabilities {
     }
 
     fn implements(&self, operator: &Operator) -> bool {
-        lists(&self.ops, &operator.to_string())
+        self.entries_for(&operator.to_string()).next().is_some()
     }
 }

@@ -10,7 +10,7 @@ use tensorcert_program::{
 };
 
 use super::pipes::Message;
-use crate::backend::{BackendError, Settings};
+use crate::backend::Settings;
 
 pub(super) const PROTOCOL_VERSION: u64 = 1;
 
@@ -172,38 +172,33 @@ pub(super) struct NamedTensor {
 pub(super) struct Released {
     pub counters: BTreeMap<String, u64>,
     pub notes: Vec<String>,
+    pub fallback_ops: Vec<String>,
+    pub all_fell_back: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Refused {
-    kind: Refusal,
-    message: String,
+    pub kind: Refusal,
+    pub message: String,
+    /// From the adapter: each class of each Python error behind it, with its message.
+    #[serde(default)]
+    pub causes: Vec<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Refusal {
+pub(super) enum Refusal {
     Invalid,
     Unsupported,
     Memory,
     Compile,
     Failed,
     DeviceLost,
-}
-
-impl Refused {
-    /// `output` is what the plugin printed meanwhile.
-    pub(super) fn into_error(self, output: &str) -> BackendError {
-        match self.kind {
-            Refusal::Invalid => BackendError::Invalid(self.message),
-            Refusal::Unsupported => BackendError::Unsupported(self.message),
-            Refusal::Memory => BackendError::OutOfMemory(self.message),
-            Refusal::Compile => BackendError::CompileFailed(self.message + output),
-            Refusal::Failed => BackendError::Failed(self.message + output),
-            Refusal::DeviceLost => BackendError::DeviceLost(self.message + output),
-        }
-    }
+    /// This and the next two are the adapter's alone. Its `unsupported` is for its own limits, and this for the backend's.
+    Declined,
+    Unreached,
+    Adapter,
 }
 
 #[derive(Deserialize)]

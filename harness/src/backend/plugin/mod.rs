@@ -1,5 +1,6 @@
 //! `plugin:PATH`: an executable that speaks the backend protocol on its pipes, as a backend.
 
+mod calls;
 mod capabilities;
 mod check;
 mod messages;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
+use calls::Calls;
 pub(crate) use check::check;
 use messages::{NamedTensor, Ran, Released};
 use pipes::Message;
@@ -37,7 +39,7 @@ pub(crate) fn launch(details: &str) -> Result<Launch, String> {
     // A bare name would be looked up on PATH only.
     let executable = Some(Path::new(".").join(path)).filter(|here| !path.contains('/') && here.is_file());
     let executable = executable.unwrap_or_else(|| path.into());
-    Ok(Launch { executable, arguments: Vec::new(), capabilities: file.map(PathBuf::from) })
+    Ok(Launch { executable, arguments: Vec::new(), capabilities: file.map(PathBuf::from), is_adapter: false })
 }
 
 pub(super) struct Plugin {
@@ -65,7 +67,7 @@ impl Plugin {
         Plugin { _files: Some(files), ..self }
     }
 
-    fn request(&self, name: &str, program: &Program) -> Result<Message, BackendError> {
+    fn request(&self, name: &str, program: &Program) -> Result<(Message, Calls), BackendError> {
         let capabilities = &self.session.borrow().capabilities;
         let trace = match trace_for(program, capabilities) {
             Err(_) if capabilities.source && program.probes.is_empty() => None,
@@ -73,11 +75,12 @@ impl Plugin {
         };
         capabilities.require(program, trace.as_ref()).map_err(BackendError::Unsupported)?;
         let request = messages::model(name, program, trace.as_ref());
-        Ok(if capabilities.source { request.with(messages::source(program)) } else { request })
+        let request = if capabilities.source { request.with(messages::source(program)) } else { request };
+        Ok((request, Calls::of(trace.as_ref(), capabilities)))
     }
 
     /// Sends a case's first request. What went wrong before it, or goes wrong with it, is kept from other cases.
-    fn begin(&mut self, request: Message) -> Result<Model, BackendError> {
+    fn begin(&mut self, (request, calls): (Message, Calls)) -> Result<Model, BackendError> {
         let (mut session, mut released) = (self.session.borrow_mut(), Released::default());
         let patience = session.patience.replace(IDLE_PATIENCE);
         if let Err(earlier) = session.ping() {
@@ -85,6 +88,7 @@ impl Plugin {
             *session = Session::start(&self.launch, &self.settings, patience)?;
         }
         session.patience = patience;
+        session.calls = calls;
         match session.tell(request) {
             Err(error @ (BackendError::Crashed(_) | BackendError::DeviceLost(_))) => Err(error),
             Err(error) => session.ping().and(Err(error)),
@@ -108,12 +112,13 @@ impl Backend for Plugin {
     }
 
     fn package(&mut self, program: &Program, path: &Path) -> Result<(), BackendError> {
-        let request = self.request("package", program)?.with(json!({"path": path.to_string_lossy()}));
-        self.begin(request)?.session.borrow_mut().ping()
+        let (request, calls) = self.request("package", program)?;
+        self.begin((request.with(json!({"path": path.to_string_lossy()})), calls))?.session.borrow_mut().ping()
     }
 
     fn load(&mut self, path: &Path) -> Result<Box<dyn CompiledModel>, BackendError> {
-        Ok(Box::new(self.begin(Message::of_type("load").with(json!({"path": path.to_string_lossy()})))?))
+        let request = Message::of_type("load").with(json!({"path": path.to_string_lossy()}));
+        Ok(Box::new(self.begin((request, Calls::default()))?))
     }
 }
 
@@ -121,7 +126,7 @@ impl CompiledModel for Model {
     fn run(&mut self, inputs: RunInputs) -> Result<RunOutputs, BackendError> {
         let (Ran { outputs, ran_on, fallback, constants, earlier_outputs }, buffers) =
             self.session.borrow_mut().run(inputs)?;
-        self.placement.include(Placement { ran_on, fallback, codegen: None });
+        self.placement.include(Placement { ran_on, fallback, ..Placement::default() });
         self.retained = Retained {
             constants: constants.into_iter().flatten().map(|NamedTensor { name, tensor }| (name, tensor)).collect(),
             earlier_outputs: earlier_outputs.unwrap_or_default(),
@@ -154,7 +159,14 @@ impl CompiledModel for Model {
 
     fn finish(&mut self) -> Result<(), BackendError> {
         let mut session = self.session.borrow_mut();
-        let (Released { counters, notes }, _) = session.ask(Message::of_type("release"))?;
+        let (Released { counters, notes, fallback_ops, all_fell_back }, _) =
+            session.ask(Message::of_type("release"))?;
+        let placement = &mut self.placement;
+        (placement.library_calls, placement.fallback_ops) =
+            fallback_ops.into_iter().partition(|op| session.capabilities.leaves_to_pytorch(op));
+        // A model of library calls alone has run as the backend means it to.
+        placement.all_fell_back =
+            all_fell_back && (placement.library_calls.is_empty() || !placement.fallback_ops.is_empty());
         self.released.counters = counters;
         self.released.notes.extend(notes);
         session.ping()

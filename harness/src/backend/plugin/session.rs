@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tensorcert_program::{Buffer, RunInputs};
 
+use super::calls::Calls;
 use super::capabilities::Capabilities;
-use super::messages::{self, Described, Done, PROTOCOL_VERSION, Ran, Refused};
+use super::messages::{self, Described, Done, PROTOCOL_VERSION, Ran, Refusal, Refused};
 use super::pipes::{Message, Pipes};
 use crate::backend::{BackendError, Description, Settings};
 use crate::yaml::Node;
@@ -25,6 +26,8 @@ pub(crate) struct Launch {
     pub arguments: Vec<OsString>,
     /// A file that amends what it declares.
     pub capabilities: Option<PathBuf>,
+    /// Only tensorcert's own adapter may say that a model never reached the backend.
+    pub is_adapter: bool,
 }
 
 pub(super) struct Session {
@@ -33,6 +36,9 @@ pub(super) struct Session {
     pub capabilities: Capabilities,
     /// `None` in a worker, whose supervisor keeps the time.
     pub patience: Option<Duration>,
+    is_adapter: bool,
+    /// What the current model calls.
+    pub calls: Calls,
 }
 
 fn broken(what: String) -> BackendError {
@@ -62,7 +68,14 @@ impl Session {
             BackendError::Failed(format!("cannot start {}: {error}{advice}", launch.executable.display()))
         })?;
         let (description, capabilities) = Default::default();
-        let mut session = Session { pipes, description, capabilities, patience };
+        let mut session = Session {
+            pipes,
+            description,
+            capabilities,
+            patience,
+            is_adapter: launch.is_adapter,
+            calls: Calls::default(),
+        };
         session.describe(launch, settings).map(|()| session)
     }
 
@@ -102,7 +115,33 @@ impl Session {
         let Message { mut fields, buffers } = reply.map_err(|what| broken(format!("was sent `{name}`, and {what}")))?;
         match fields.remove("error") {
             None | Some(Value::Null) => Ok((read(fields.into(), &name)?, buffers)),
-            Some(error) => Err(read::<Refused>(error, &name)?.into_error(&self.pipes.last_output())),
+            Some(error) => Err(self.explained(read(error, &name)?, &name)),
+        }
+    }
+
+    fn explained(&self, Refused { kind, message, causes }: Refused, request: &str) -> BackendError {
+        let is_about_the_model = matches!(request, "compile" | "run");
+        let output = self.pipes.last_output();
+        let with_output = || message.clone() + &output;
+        // Some compilers raise one error for everything, and print its cause.
+        let named = causes.iter().map(|cause| cause.clone() + &output).find(|cause| self.capabilities.declines_with(cause));
+        match kind {
+            Refusal::Declined | Refusal::Unreached | Refusal::Adapter if !self.is_adapter => {
+                broken(format!("sent a malformed reply to `{request}`: its error has an unknown kind"))
+            }
+            Refusal::Declined => self.calls.declined(&message),
+            Refusal::Invalid | Refusal::Compile | Refusal::Failed | Refusal::DeviceLost if let Some(cause) = named => {
+                self.calls.declined(&cause)
+            }
+            Refusal::Unsupported if is_about_the_model && !self.is_adapter => self.calls.declined(&message),
+            Refusal::Unsupported => BackendError::Unsupported(message),
+            Refusal::Unreached => BackendError::Unreached(message),
+            Refusal::Adapter => BackendError::Harness(with_output()),
+            Refusal::Invalid => BackendError::Invalid(message),
+            Refusal::Memory => BackendError::OutOfMemory(message),
+            Refusal::Compile => BackendError::CompileFailed(with_output()),
+            Refusal::Failed => BackendError::Failed(with_output()),
+            Refusal::DeviceLost => BackendError::DeviceLost(with_output()),
         }
     }
 

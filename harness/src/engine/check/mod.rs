@@ -18,7 +18,7 @@ use super::oracle::{Live, Oracle};
 use super::playback::{Playback, bundle_error};
 use super::timeline::{Inputs, Timeline, step_name};
 use super::workers::Workers;
-use super::{Config, Engine, Stop, ToleranceMode, second_run};
+use super::{Config, Engine, RunData, Stop, ToleranceMode, second_run};
 use crate::backend::protocol::Request;
 use crate::backend::{Description, HostTensor, Listings, MemoryPromises, Placement};
 use crate::case::{Case, CaseRef, Requires, Run, Step, Tolerance};
@@ -44,6 +44,9 @@ pub(super) struct Remarks {
     pub timing: Option<Timing>,
     /// Whether many a wrong device would pass too. A note says why.
     pub proves_little: bool,
+    pub was_unreached: bool,
+    /// If it is `Some`, it gets the data of each run.
+    pub runs: Option<Vec<RunData>>,
 }
 
 impl Remarks {
@@ -121,9 +124,9 @@ pub(super) fn run(
     check.remarks.notes.extend(released.iter().flat_map(|released| released.notes.clone()));
     check.remarks.placement =
         check.link.was_asked.then(|| released.as_ref().map(|released| released.placement.clone()).unwrap_or_default());
-    verdict?;
+    let released = verdict.and(released).and_then(|released| check.require_control().map(|()| released));
+    check.remarks.was_unreached = check.link.was_unreached;
     let released = released?;
-    check.require_control()?;
     check.note_weak_results();
     // A mismatch at any size comes before an unmet expectation.
     if let Some(why) = check.unmet {
@@ -216,7 +219,17 @@ impl Check<'_> {
 
     /// The inner error is one that eager raised.
     fn evaluate(&mut self, name: &str, inputs: &Placed) -> Result<Result<Evaluation, Fault>, Stop> {
-        self.oracle.evaluate(name, self.timeline.current_program(), inputs.for_reference.clone())
+        let evaluated = self.oracle.evaluate(name, self.timeline.current_program(), inputs.for_reference.clone())?;
+        if let (Some(runs), true) = (&mut self.remarks.runs, evaluated.is_ok() || self.case.expect.error.is_some()) {
+            let outputs =
+                evaluated.iter().flat_map(|eager| &eager.results[..eager.outputs() - self.case.tracked.len()]);
+            runs.push(RunData {
+                inputs: inputs.for_reference.clone(),
+                constants: self.timeline.constants().into_iter().cloned().collect(),
+                output_counts: outputs.map(HostTensor::element_count).collect(),
+            });
+        }
+        Ok(evaluated)
     }
 
     fn run(&mut self, step: usize, run: &Run) -> Result<(), Stop> {

@@ -51,7 +51,11 @@ impl Check<'_> {
         let mut options = CompileOptions::default();
         options.mode = self.case.options.mode;
         match self.link.run_another(&Program { options, ..program }, &inputs) {
-            Ok(Ok(_)) => Ok(()),
+            Ok(Ok((_, placement))) => {
+                // Whoever ran the valid call has refused the other.
+                self.remarks.placement = Some(placement);
+                Ok(())
+            }
             Ok(Err(Refusal(_, why))) | Err(Stop(Outcome::Compile | Outcome::Run, why)) => Err(Stop(
                 Outcome::Expectation,
                 format!("the device's refusal does not count, because it does not take the valid {call} either\n{why}"),

@@ -115,7 +115,7 @@ fn the_script_shows_inductors_atanh_with_pytorch_alone() {
     };
     cache(&mut sandbox.command("shrink a.yaml --device torch:inductor --time 1")).exits(0);
     let mut python = sandbox.program(in_project(".deps/python/bin/python"));
-    cache(python.arg("reports/out/shrunk.py")).exits(1).says("inductor: tensor(").says("Greatest relative difference");
+    cache(python.arg("reports/out/shrunk.py")).exits(1).says("inductor: tensor(").says("and should be");
     let sandbox_script = read(&sandbox, "reports/out/shrunk.py").replace("\"inductor\"", "\"aot_eager\"");
     std::fs::write(sandbox.path("reports/out/shrunk.py"), sandbox_script).unwrap();
     cache(&mut python).exits(0);

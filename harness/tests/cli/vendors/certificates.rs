@@ -37,6 +37,16 @@ const DROP_A_CASE: Edit = |json| {
 };
 
 #[test]
+fn verify_names_each_pass_that_proves_little() {
+    let sandbox = prepared(Sandbox::new()).with("cases/a.yaml", CASES.replace("x.cos()", "x * 0"));
+    sandbox.tensorcert("seal cases/profiles/small.yaml").exits(0);
+    sandbox.tensorcert(CERTIFY).exits(0);
+    let shown = sandbox.tensorcert(VERIFY).exits(0).stdout;
+    let named: Vec<&str> = shown.lines().filter(|line| line.contains("proves little")).collect();
+    assert!(named.len() == 1 && named[0].ends_with("a::cosine"), "{shown}");
+}
+
+#[test]
 fn verify_rejects_an_edit_with_its_cause_even_if_the_vendor_signs_it() {
     let sandbox = certified();
     let (path, key) = (sandbox.path("certificate.json"), SigningKey::open(&sandbox.path("vendor.key"), None).unwrap());

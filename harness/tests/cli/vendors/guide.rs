@@ -1,20 +1,44 @@
 //! Follows the vendor guide.
 
-use super::read;
+use super::{read, with_example_plugin};
 use crate::sandbox::{Finished, Sandbox, in_project};
 
-#[test]
-fn it_leads_from_nothing_to_a_verified_certificate() {
+fn blocks(language: &str) -> Vec<String> {
     let guide = read(in_project("docs/vendor-guide.md"));
-    let blocks = guide.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    // The first block builds and installs what this test already has.
-    let script: String = blocks.skip(1).collect();
-    let sandbox = Sandbox::new();
-    for folder in ["cases", "examples"] {
-        std::os::unix::fs::symlink(in_project(folder), sandbox.path(folder)).unwrap();
-    }
+    guide.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split_once("```").unwrap().0.to_owned()).collect()
+}
+
+/// The first block installs what the tests already have.
+fn commands() -> String {
+    blocks("sh")[1..].concat()
+}
+
+fn assert_ends_verified(sandbox: &Sandbox, script: &str) {
     let built = std::path::Path::new(env!("CARGO_BIN_EXE_tensorcert")).parent().unwrap().display();
-    let path = format!("{built}:{}:{}", in_project(".deps/python/bin").display(), std::env::var("PATH").unwrap());
-    let shown = Finished::of(sandbox.program("bash").args(["-e", "-c", &script]).env("PATH", path)).exits(0);
-    shown.says("it speaks the protocol").says("verified: ").says("11 of 11 cases passed, 0 waived");
+    let path = format!("{built}:{}", std::env::var("PATH").unwrap());
+    let mut bash = sandbox.program("bash");
+    bash.args(["-e", "-c", script]).env("PATH", path).env("PYTHONPATH", in_project(".deps/python/backends"));
+    Finished::of(&mut bash).exits(0).says("verified: ").says("11 of 11 cases passed, 0 waived");
+}
+
+#[test]
+fn it_leads_the_example_plugin_to_a_verified_certificate() {
+    let script = commands().replace("DEVICE=export:", "DEVICE=plugin:./plugin # ");
+    assert_ends_verified(&with_example_plugin(&[]), &script);
+}
+
+#[test]
+fn its_glue_is_the_example_and_has_at_most_twenty_lines() {
+    let glue = &blocks("python")[0];
+    assert!(read(in_project("examples/iree/iree_backend.py")).ends_with(glue));
+    assert_eq!(read(in_project("examples/iree/iree.yaml")), blocks("yaml")[0]);
+    assert!(glue.lines().filter(|line| !line.is_empty()).count() <= 20);
+}
+
+#[test]
+#[ignore = "it installs IREE; ci/full runs it"]
+fn it_leads_iree_to_a_verified_certificate() {
+    assert!(std::process::Command::new(in_project("ci/backends/install")).status().unwrap().success());
+    let sandbox = Sandbox::new().with("iree_backend.py", &blocks("python")[0]).with("iree.yaml", &blocks("yaml")[0]);
+    assert_ends_verified(&sandbox, &commands());
 }

@@ -1,6 +1,8 @@
 //! Other people's backends: plugins, PyTorch's own, their expectations and their certificates.
 
 mod certificates;
+mod exported;
+mod fallbacks;
 mod guide;
 mod known_failures;
 mod misbehaviour;

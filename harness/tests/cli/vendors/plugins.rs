@@ -90,10 +90,7 @@ fn what_it_does_not_declare_is_skipped_by_name() {
 #[test]
 fn where_it_ran_and_what_it_relaxes_stand_in_the_reports() {
     let sandbox = with_example_plugin(&[
-        (
-            "\"outputs\": [",
-            "'ran_on': 'card 3', 'fallback': 'add', 'outputs': [",
-        ),
+        ("\"outputs\": [", "'ran_on': 'card 3', 'fallback': 'add', 'outputs': ["),
         ("\"dtypes\":", "\"relaxations\": {\"flushes_subnormals\": True}, \"dtypes\":"),
     ]);
     let sandbox = sandbox.with("a.yaml", GOOD);

@@ -16,7 +16,7 @@ fn run_stock(sandbox: &Sandbox, arguments: &str, files: &[&str]) -> Finished {
 #[test]
 fn one_wrong_operator_fails_exactly_the_cases_that_use_it() {
     let (sandbox, files) = (with_backends(GOOD), ["basics", "mutation"]);
-    run_stock(&sandbox, "--device torch:vendor:wrong_sine", &files).exits(1);
+    run_stock(&sandbox, "--device torch:vendor:wrong_sine --allow-fallback", &files).exits(1);
     let results = sandbox.results();
     let not_passed = results.cases.iter().filter(|case| case.outcome.name() != "pass");
     let failed: Vec<String> = not_passed.map(|case| format!("{} {}", case.outcome.name(), case.id)).collect();
@@ -57,6 +57,8 @@ fn inductor_compiles_and_packages_and_its_atanh_is_a_known_failure() {
     let cases = "--case behaviour::times_one --case behaviour::float_that_changes";
     run_stock(&sandbox, &format!("--device torch:inductor {cases}"), &["behaviour"]).exits(2);
     assert_results(&sandbox, &[("skipped", "shares memory with the input"), ("skipped", "at step 3: output 0")]);
+    run_stock(&sandbox, "--device torch:inductor --case basics::linear", &["basics"]).exits(0);
+    assert_results(&sandbox, &[("pass", "left to PyTorch: aten.addmm")]);
     run_stock(&sandbox, "--device torch:aoti --filter basics::cat_of_two_dynamic_dims", &["basics"]).exits(0);
 }
 
@@ -67,14 +69,18 @@ fn what_keeps_a_model_from_the_backend_is_reported() {
 - &a {name: zero_and_one, dims: {n: {sizes: [0, 1, 5]}}, inputs: {x: {shape: [n]}}, model: return x + 1,
       expect: {counters: {compiles: 1}}}
 - {<<: *a, name: recompiles, dims: {n: {sizes: [4, 5]}}}
+- {name: recompiles_for_all, dims: {n: {sizes: [4, 9]}}, inputs: {x: {shape: [n]}}, model: 'return x[:6] + 1',
+   expect: {counters: {compiles: 1}}}
 - {name: graph_break, inputs: {x: {shape: [3]}}, model: 'return x * torch.equal(x, x)'}",
     );
-    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:specialising").exits(1);
-    assert_results(&sandbox, &[("pass", ""), ("expectation", "`compiles` is 2"), ("compile", "a graph break")]);
+    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:specialising --allow-fallback --filter a::zero --case a::recompiles").exits(1);
+    assert_results(&sandbox, &[("pass", ""), ("expectation", "`compiles` is 2")]);
+    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:lazy --allow-fallback").exits(0).says("; 1 never reached the backend");
+    assert_results(&sandbox, &[("pass", ""), ("pass", ""), ("pass", ""), ("skipped", "torch.compile cannot trace the model")]);
 
     let sandbox = sandbox.with("a.yaml", GOOD);
-    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:lazy --device torch:vendor:failing").exits(1);
-    assert_results(&sandbox, &[("pass", "fallback: the backend gave the graph back"), ("compile", "no kernel for")]);
+    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:failing").exits(1).says("backend='vendor:failing' raised");
+    assert_results(&sandbox, &[("compile", "no kernel for")]);
     let mut disabled = sandbox.command("run a.yaml --device torch:vendor:wrong_sine");
     Finished::of(disabled.env("TORCHDYNAMO_DISABLE", "1")).exits(1).says("silently ran the model in eager");
 }
@@ -109,11 +115,11 @@ const CHOICES: &str = "cases:
 #[test]
 fn where_pytorch_leaves_a_choice_any_valid_one_passes_and_no_other() {
     let sandbox = with_backends(CHOICES);
-    for flags in ["--device torch:vendor:other_choices", "--device cpu --device npu-sim", "--tolerance torch --op rand"]
+    for flags in ["--device torch:vendor:other_choices --allow-fallback", "--device cpu --device npu-sim", "--tolerance torch --op rand"]
     {
         sandbox.tensorcert(&format!("run a.yaml -j 1 {flags}")).exits(0).says(" 0 failed, 0 skipped");
     }
-    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:wrong_choices").exits(1);
+    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:wrong_choices --allow-fallback").exits(1);
     let causes = [
         "in `topk`, an index is repeated",
         "elements are off",

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from .channel import Message
+from .observation import own_work
 
 
 def number(encoded: Any) -> bool | int | float | complex:
@@ -61,7 +62,8 @@ def cotangent(output: torch.Tensor, position: int, pattern: torch.Tensor) -> tor
 
 
 def gradients(outputs: list[torch.Tensor], tracked: list[torch.Tensor], pattern: torch.Tensor) -> list[torch.Tensor]:
-    live = [(output, cotangent(output, at, pattern)) for at, output in enumerate(outputs) if output.requires_grad]
+    with own_work():
+        live = [(output, cotangent(output, at, pattern)) for at, output in enumerate(outputs) if output.requires_grad]
     if not live:
         return [torch.zeros_like(tensor) for tensor in tracked]
     differentiable, cotangents = zip(*live, strict=True)

@@ -10,9 +10,9 @@ Message = dict[str, Any]
 class Refusal(Exception):
     """An error with one of the protocol's kinds."""
 
-    def __init__(self, kind: str, message: str) -> None:
+    def __init__(self, kind: str, message: str, causes: list[str] | None = None) -> None:
         super().__init__(message)
-        self.kind = kind
+        self.kind, self.causes = kind, causes or []
 
 
 class Channel:

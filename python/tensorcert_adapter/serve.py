@@ -1,62 +1,97 @@
-"""Answers the plugin protocol's requests. The arguments are this package's folder, a backend, a device and modules."""
+"""Answers the plugin protocol's requests. The arguments are this package's folder, and the settings as JSON."""
 
+import functools
 import importlib
+import json
 import os
+import pkgutil
 import platform
 import re
 import sys
 import tempfile
 import traceback
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from .channel import Channel, Message, Refusal
 
 if TYPE_CHECKING:
-    from .runners import Backend, Runner
+    from .runners import Runner
 
 # Sizes of 0 and 1 each cost a compile in each dim, which PyTorch's own limit of 8 would hold against the backend.
-RECOMPILE_LIMIT = 64
+RECOMPILE_LIMIT = 1024
 
 # As the fallbacks of MPS, XPU and torch_npu word it.
 FALLBACK = re.compile(r"fall(ing|s)? ?back.*\bCPU\b", re.IGNORECASE)
 
 
-def find_backend(name: str) -> "Backend":
-    import torch
-
-    if ":" not in name:
-        registered: Backend = torch._dynamo.lookup_backend(name)
-        return registered
-    module, path = name.split(":", 1)
-    found: Any = importlib.import_module(module)
-    for attribute in path.split("."):
-        found = getattr(found, attribute)
+def imported(name: str) -> Callable[..., Any]:
+    found: Callable[..., Any] = pkgutil.resolve_name(name)
     if not callable(found):
         raise TypeError(f"{name} is not callable")
-    imported: Backend = found
-    return imported
+    return found
 
 
 class Adapter:
     """PyTorch is imported once the pipes are safe from it, and the environment is set."""
 
-    def __init__(self, name: str, device: str, imports: list[str]) -> None:
-        self.name, self.device_name, self.imports = name, device, imports
+    def __init__(self, settings: Message) -> None:
+        self.kind, self.name, self.options = settings["kind"], settings["name"], settings["options"]
+        self.device_name, self.imports = settings["device"], settings["imports"]
+        self.has_static_shapes = settings["has_static_shapes"]
+        self.is_inductor = self.kind == "torch" and self.name in ("inductor", "aoti")
         self.runner: Runner | None = None
+
+    def find_backend(self) -> Callable[..., Any] | None:
+        """With its options. There is none for eager, nor for packages."""
+        import torch
+
+        from . import onnx_runtime
+
+        if self.kind == "onnx":
+            importlib.import_module("onnxscript")
+            provider = onnx_runtime.provider_named(self.name)
+            return functools.partial(onnx_runtime.compile_program, provider=provider, **self.options)
+        if self.kind == "export":
+            return functools.partial(imported(self.name), **self.options)
+        if self.name == "eager" and self.options:
+            raise ValueError("eager takes no options")
+        if self.is_inductor:
+            # This refuses an option that Inductor lacks.
+            inductor: Callable[..., Any] = torch._TorchCompileInductorWrapper(None, self.options, None)
+            return inductor if self.name == "inductor" else None
+        if self.name == "eager":
+            return None
+        backend = imported(self.name) if ":" in self.name else torch._dynamo.lookup_backend(self.name)
+        return functools.partial(backend, options=self.options) if self.options else backend
+
+    def capabilities(self) -> Message:
+        from . import onnx_runtime
+        from .functions import registered_operators
+
+        return {
+            "source": True,
+            "gradients": True,
+            "ops": ["aten.*", "python.*", *registered_operators()],
+            "memory": {"shown": True, "views": self.kind == "torch"},
+            # Each call of PyTorch's kernels stands in the code that Inductor generates.
+            "leaves_to_pytorch": ["*"] if self.is_inductor else [],
+            "declines_with": onnx_runtime.DECLINES_WITH if self.kind == "onnx" else [],
+        }
 
     def describe(self, request: Message) -> Message:
         if request["compile_only"]:
             raise Refusal("failed", "PyTorch compiles a model by running it, so there is no --compile-only")
         if request["cache"]:
             os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", os.path.join(request["cache"], "inductor"))
+        # The profiler would otherwise log each time that it starts.
+        os.environ.setdefault("KINETO_LOG_LEVEL", "6")
         import torch
         import torch._dynamo
         import torch.fx.experimental._config
 
-        from .functions import registered_operators
-
-        torch._dynamo.config.recompile_limit = RECOMPILE_LIMIT
+        torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = RECOMPILE_LIMIT
         # Two sizes that are equal in the first run need not be in the next.
         torch.fx.experimental._config.use_duck_shape = False
         torch.set_warn_always(True)
@@ -65,12 +100,13 @@ class Adapter:
             torch.set_num_threads(1)
         for module in self.imports:
             importlib.import_module(module)
-        self.backend = None if self.name in ("eager", "aoti") else find_backend(self.name)
+        self.backend = self.find_backend()
         self.device = torch.empty(1, device=self.device_name).device
         if self.device.type != "cpu":
             torch.set_default_device(self.device)
         chip = getattr(getattr(torch, self.device.type, None), "get_device_name", lambda _: None)(self.device)
-        vendors = [sys.modules[name.split(".")[0]] for name in [*self.imports, *self.name.split(":")[:-1]]]
+        own = ["onnxruntime", "onnxscript"] if self.kind == "onnx" else self.name.split(":")[:-1]
+        vendors = [sys.modules[name.split(".")[0]] for name in [*self.imports, *own]]
         versions = {module.__name__: str(getattr(module, "__version__", "unknown")) for module in [torch, *vendors]}
         return {
             "protocol": 1,
@@ -78,32 +114,29 @@ class Adapter:
             "family": self.device.type,
             "chip": chip,
             "versions": versions | {"python": platform.python_version()},
-            "capabilities": {
-                "source": True,
-                "gradients": True,
-                "ops": ["aten.*", "python.*", *registered_operators()],
-                "memory": {"shown": True, "views": True},
-            },
+            "capabilities": self.capabilities(),
         }
 
     def compile(self, request: Message) -> None:
-        from . import packages, runners
+        from . import compiled, exported, packages, runners
 
-        if self.name == "aoti":
-            with tempfile.TemporaryDirectory() as folder:
-                packages.write(request, self.device, os.path.join(folder, "model"))
-                self.runner = packages.Loaded(os.path.join(folder, "model"), self.device)
+        if self.backend and self.kind != "torch":
+            self.runner = exported.Exported(request, self.device, self.backend, self.has_static_shapes)
         elif self.backend:
-            self.runner = runners.Compiled(request, self.device, self.backend)
+            self.runner = compiled.Compiled(request, self.device, self.backend, self.name)
+        elif self.is_inductor:
+            with tempfile.TemporaryDirectory() as folder:
+                packages.write(request, self.device, os.path.join(folder, "model"), self.options)
+                self.runner = packages.Loaded(os.path.join(folder, "model"), self.device)
         else:
             self.runner = runners.Eager(request, self.device)
 
     def package(self, request: Message) -> None:
         from . import packages
 
-        if self.name not in ("aoti", "inductor"):
+        if not self.is_inductor:
             raise Refusal("unsupported", "only torch:inductor and torch:aoti make packages")
-        packages.write(request, self.device, request["path"])
+        packages.write(request, self.device, request["path"], self.options)
 
     def load(self, request: Message) -> None:
         from . import packages
@@ -138,14 +171,16 @@ class Adapter:
 
 
 def main() -> None:
-    channel, adapter = Channel(), Adapter(sys.argv[2], sys.argv[3], sys.argv[4:])
+    channel, adapter = Channel(), Adapter(json.loads(sys.argv[2]))
     while request := channel.receive():
         try:
             reply = adapter.answer(request)
         except Refusal as refusal:
-            reply = {"error": {"kind": refusal.kind, "message": str(refusal)}}
+            reply = {"error": {"kind": refusal.kind, "message": str(refusal), "causes": refusal.causes}}
         except Exception as error:
             if request["type"] != "describe":
                 traceback.print_exc()
-            reply = {"error": {"kind": "failed", "message": f"{type(error).__name__}: {error}"}}
+            # Each call of a backend has its errors explained where it is made, so this one is the adapter's own.
+            kind = "failed" if request["type"] == "describe" else "adapter"
+            reply = {"error": {"kind": kind, "message": f"{type(error).__name__}: {error}"}}
         channel.send(reply | {"id": request["id"]})

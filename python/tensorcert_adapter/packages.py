@@ -4,10 +4,10 @@ from typing import Any
 
 import torch
 
-from . import tensors
+from . import errors, tensors
 from .channel import Message, Refusal
 from .functions import buffer_name, flattened
-from .runners import Eager, Runner, summary
+from .runners import Eager, Runner
 
 
 def files(path: str) -> tuple[str, str]:
@@ -30,7 +30,7 @@ def example(declared: Message, dims: list[int], device: torch.device) -> torch.T
     raise Refusal("unsupported", f"a package takes dense inputs, and `{declared['name']}` is {declared['layout']}")
 
 
-def write(request: Message, device: torch.device, path: str) -> None:
+def write(request: Message, device: torch.device, path: str, options: dict[str, Any]) -> None:
     if request["gradients"]:
         raise Refusal("unsupported", "a package computes no gradients")
     if numbers := [declared["name"] for declared in request["inputs"] if "number" in declared]:
@@ -43,15 +43,18 @@ def write(request: Message, device: torch.device, path: str) -> None:
         {at: torch.export.Dim.DYNAMIC for at, size in enumerate(declared["shape"]) if size["terms"]}
         for declared in request["inputs"]
     )
+    exported = None
     try:
         exported = torch.export.export(eager.model, examples, dynamic_shapes=(dynamic,) if dims else None)
-        torch._inductor.aoti_compile_and_package(exported, package_path=files(path)[0])
+        torch._inductor.aoti_compile_and_package(exported, package_path=files(path)[0], inductor_configs=dict(options))
     except Exception as error:
         try:
             eager.module(device)(*examples)
         except Exception:
-            raise Refusal("invalid", summary(error)) from error
-        raise Refusal("compile", summary(error)) from error
+            raise Refusal("invalid", errors.summary(error)) from error
+        if exported is None:
+            raise errors.unreached("torch.export cannot trace the model", error) from error
+        raise errors.of_the_backend(error, None, "compile") from error
     torch.save((len(examples), tensors.constants(request, torch.device("cpu"))), files(path)[1])
 
 
@@ -68,4 +71,7 @@ class Loaded(Runner):
             named = {buffer_name(name): value for name, value in self.active.items() if buffer_name(name) in known}
             self.model.load_constants(named, check_full_update=False)
             self.loaded = self.active
-        return flattened(self.model(*inputs))
+        try:
+            return flattened(self.model(*inputs))
+        except Exception as error:
+            raise errors.of_the_backend(error, None, "failed") from error
