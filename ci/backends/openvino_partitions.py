@@ -52,7 +52,7 @@ class Partitioned:
 def backend(graph: Any, examples: list[Any], options: dict[str, Any] | None = None) -> Partitioned:
     from openvino.frontend.pytorch.torchdynamo import backend, execute
 
-    return Partitioned(backend.openvino(graph, examples, options), execute)
+    return Partitioned(backend.openvino(graph, examples, options=options), execute)
 
 
 def main(results: Path) -> None:

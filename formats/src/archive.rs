@@ -117,6 +117,17 @@ impl Archive {
             && magic == *b"ustar"
     }
 
+    /// Whether its manifest names this format, in any version. Nothing else is checked.
+    pub fn holds(path: &Path, format_name: &str) -> bool {
+        let heading = || {
+            let file = File::open(path).ok()?;
+            let places = places(&file, file.metadata().ok()?.len()).ok()?;
+            let archive = Archive { file, places, hashes: BTreeMap::new(), manifest: String::new() };
+            serde_json::from_slice::<Heading>(&archive.unchecked(MANIFEST).ok()?).ok()
+        };
+        heading().is_some_and(|heading| heading.format == format!("tensorcert {format_name}"))
+    }
+
     /// Checks the whole file.
     pub fn open(path: &Path, format: Format) -> Result<Archive, String> {
         // Opening a pipe could wait for ever.

@@ -40,6 +40,7 @@ class Facts:
     written: list[int]
     # The positions of the outputs that have a gradient.
     live: list[int]
+    error: Exception | None = None
 
 
 def as_tensor(value: Any) -> torch.Tensor:
@@ -80,8 +81,8 @@ class Exported(Watched):
         state = torch.get_rng_state()
         try:
             outputs = call()
-        except Exception:
-            return Facts(None, self.facts.written or list(own), [])
+        except Exception as error:
+            return Facts(None, self.facts.written or list(own), [], error)
         draws = not state.equal(torch.get_rng_state())
 
         def is_written(at: int) -> bool:
@@ -127,7 +128,7 @@ class Exported(Watched):
             try:
                 compiled = self.compiler(program)
             except Exception as error:
-                refusal = errors.of_the_backend(error, None, "compile")
+                refusal = errors.of_the_backend(error, self.facts.error, "compile")
                 if any(own_dims) and refusal.kind == "declined":
                     self.has_static_shapes = True
                     continue

@@ -1,5 +1,6 @@
 """`onnx:` devices: `torch.onnx.export`, and then one execution provider of ONNX Runtime."""
 
+import logging
 import os
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,7 @@ DECLINES_WITH = [
     "torch.onnx._internal.exporter._errors.DispatchError",
     "onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented",
     "onnxruntime.*: *Type Error: Type '*' of input parameter * is invalid",
+    "onnxruntime.*: *data type is not supported with",
     "onnxruntime.*: *but fallback to CPU EP has been explicitly disabled",
 ]
 
@@ -19,6 +21,8 @@ def runtime() -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
+    # The exporter would warn at each model that torchvision is missing.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     onnxruntime.disable_telemetry_events()
     return onnxruntime
 

@@ -12,6 +12,8 @@ import tempfile
 import traceback
 import warnings
 from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from .channel import Channel, Message, Refusal
@@ -31,6 +33,14 @@ def imported(name: str) -> Callable[..., Any]:
     if not callable(found):
         raise TypeError(f"{name} is not callable")
     return found
+
+
+def files_of(names: set[str], packages: list[ModuleType]) -> list[str]:
+    """Of the modules that have these names, and of all that the packages may import later."""
+    loaded = [getattr(sys.modules[name], "__file__", None) for name in names]
+    folders = [Path(folder) for package in packages for folder in getattr(package, "__path__", [])]
+    later = [str(path) for folder in folders for pattern in ("*.py", "*.so") for path in folder.rglob(pattern)]
+    return [path for path in [*loaded, *later] if isinstance(path, str)]
 
 
 class Adapter:
@@ -91,6 +101,8 @@ class Adapter:
         import torch._dynamo
         import torch.fx.experimental._config
 
+        pytorchs_modules = set(sys.modules)
+
         torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = RECOMPILE_LIMIT
         # Two sizes that are equal in the first run need not be in the next.
         torch.fx.experimental._config.use_duck_shape = False
@@ -115,6 +127,7 @@ class Adapter:
             "chip": chip,
             "versions": versions | {"python": platform.python_version()},
             "capabilities": self.capabilities(),
+            "files": files_of(set(sys.modules) - pytorchs_modules, vendors),
         }
 
     def compile(self, request: Message) -> None:

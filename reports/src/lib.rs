@@ -3,19 +3,24 @@
 mod certificate;
 mod diff;
 mod evidence;
-mod file;
 mod html;
 mod junit;
 mod merge;
+mod output;
 mod results;
+mod severity;
 mod text;
 mod timing;
 
-pub use certificate::{Certificate, Demands, ProfileInfo, SigningKey, Unverified, generate_keys, suite_hash};
+pub use certificate::{
+    Certificate, CertificateFiles, Demands, ProfileInfo, SigningKey, Unverified, generate_keys, suite_hash,
+};
 pub use diff::Diff;
 pub use evidence::{Accuracy, Element, Evidence, Layer, Symptom};
-pub use file::{ReportError, check_writable, write_atomically};
+pub use junit::JunitFiles;
 pub use merge::merge;
-pub use results::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, Results, Shard, Status, Tally};
+pub use output::{Output, OutputKind, is_same_file, start_of};
+pub use results::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, RULES, Results, Shard, Status, Tally};
+pub use severity::{Ceiling, Harm, Severity};
 pub use text::{shortened, without_numbers};
 pub use timing::Timing;

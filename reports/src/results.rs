@@ -6,10 +6,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::file::{ReportError, write_atomically};
-use crate::{Accuracy, Evidence, Layer, Timing};
+use crate::{Accuracy, Evidence, Layer, Output, Severity, Timing};
 
 pub const FORMAT_VERSION: u32 = 1;
+/// The key among a run's `versions` for the revision of the rules that judged it.
+pub const RULES: &str = "rules";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Results {
@@ -19,7 +20,7 @@ pub struct Results {
     pub seed: u64,
     /// `derived` or `torch`.
     pub tolerance: String,
-    /// Of the harness and the reference.
+    /// Of the harness, its `rules` and the reference.
     pub versions: BTreeMap<String, String>,
     pub devices: Vec<DeviceInfo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -127,6 +128,9 @@ pub struct CaseResult {
     pub model: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Box<Evidence>>,
+    /// Of a mismatch, also of one that was expected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
     /// Of a mismatch, if they were asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub layers: Vec<Layer>,
@@ -324,8 +328,8 @@ impl Results {
         of_a_case.or(shard.map(|Shard { index, count, .. }| format!("there is no shard {index}/{count}")))
     }
 
-    pub fn write_json(&self, path: &Path) -> Result<(), ReportError> {
-        write_atomically(path, |file| {
+    pub fn write_json(&self, output: &Output) -> Result<(), String> {
+        output.write(|file| {
             serde_json::to_writer_pretty(&mut *file, self)?;
             file.write_all(b"\n")
         })

@@ -14,6 +14,7 @@ mod options;
 mod program;
 mod relaxations;
 mod scalar;
+mod signals;
 mod spellings;
 mod suggestion;
 mod tensor;
@@ -34,6 +35,7 @@ pub use options::{Codegen, CompileOptions, ConstantsIn, Fold, MatmulKernel, Mode
 pub use program::{Argument, ConstantSet, Dim, Extent, InputType, Program, RunInputs, RunOutputs};
 pub use relaxations::Relaxations;
 pub use scalar::Scalar;
+pub use signals::{SIGNAL_DELAY, was_asked_to_end};
 pub use spellings::decomposable;
 pub use suggestion::did_you_mean;
 pub use tensor::{Buffer, HostTensor, TensorRef};

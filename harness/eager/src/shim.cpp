@@ -88,6 +88,8 @@ struct LimitedAllocator final : c10::Allocator {
   static constexpr size_t kHeader = 64;
   static inline std::atomic<size_t> live{0};
   static inline std::atomic<size_t> limit{SIZE_MAX};
+  // tch passes on only the text of an error.
+  static inline std::atomic<bool> has_refused{false};
 
   static void release(void* data) {
     if (data == nullptr) return;
@@ -97,7 +99,9 @@ struct LimitedAllocator final : c10::Allocator {
   }
 
   c10::DataPtr allocate(size_t bytes) override {
-    TORCH_CHECK_WITH(OutOfMemoryError, live <= limit && bytes <= limit - live, "a tensor of ", bytes,
+    bool fits = live <= limit && bytes <= limit - live;
+    has_refused = !fits;
+    TORCH_CHECK_WITH(OutOfMemoryError, fits, "a tensor of ", bytes,
                      " bytes would take the case past the memory limit of ", limit.load(), " bytes");
     void* data = nullptr;
     if (bytes > 0) {
@@ -131,6 +135,7 @@ void tensorcert_call(const char* name, const char* overload, const Item* items, 
     op.callBoxed(&stack);
     for (const auto& result : stack) write(result, sink, context);
   } catch (const c10::OutOfMemoryError& error) {
+    LimitedAllocator::has_refused = false;
     fail(Tag::OutOfMemory, error.what_without_backtrace());
   } catch (const c10::Error& error) {
     fail(Tag::Error, error.what_without_backtrace());
@@ -140,6 +145,8 @@ void tensorcert_call(const char* name, const char* overload, const Item* items, 
     fail(Tag::Error, error.what());
   }
 }
+
+bool tensorcert_take_memory_refusal() { return LimitedAllocator::has_refused.exchange(false); }
 
 void tensorcert_limit_memory(size_t bytes) {
   static LimitedAllocator* allocator = new LimitedAllocator;

@@ -65,6 +65,9 @@ unsafe extern "C" {
     fn tensorcert_materialized(tensor: *const c_void) -> *mut c_void;
     #[link_name = "tensorcert_limit_memory"]
     safe fn limit_memory(bytes: usize);
+    /// Whether the last allocation met the limit. Asking forgets that.
+    #[link_name = "tensorcert_take_memory_refusal"]
+    pub(crate) safe fn take_memory_refusal() -> bool;
     #[link_name = "tensorcert_default_to_double"]
     pub(crate) safe fn default_to_double(enabled: bool);
     #[link_name = "tensorcert_enable_gradients"]

@@ -47,7 +47,7 @@ pub(crate) fn dtype_of(tensor: &Tensor) -> Result<DType, Fault> {
 
 pub(crate) fn fault(error: TchError) -> Fault {
     let message = error.to_string().lines().next().unwrap_or_default().to_owned();
-    Fault::new(if message.contains("memory limit") { FaultKind::OutOfMemory } else { FaultKind::Internal }, message)
+    Fault::new(if crate::shim::take_memory_refusal() { FaultKind::OutOfMemory } else { FaultKind::Internal }, message)
 }
 
 fn signed(sizes: &[usize]) -> Vec<i64> {

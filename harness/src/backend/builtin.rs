@@ -88,6 +88,7 @@ impl Builtin {
             chip: about.chip,
             versions: about.versions.into_iter().map(|(name, version)| (name.to_owned(), version)).collect(),
             stand_in: None,
+            files: Vec::new(),
             relaxations: about.relaxations,
             memory: MemoryPromises::default(),
             caveat: about.caveat.map(str::to_owned),

@@ -4,6 +4,7 @@
 //! built-in compiler is a backend like any other.
 
 mod builtin;
+mod name;
 pub(crate) mod plugin;
 pub(crate) mod protocol;
 mod python;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub use builtin::CPU;
 pub(crate) use builtin::use_installed_tools;
+pub(crate) use name::DeviceName;
 pub(crate) use python::PythonDevice;
 use serde::{Deserialize, Serialize};
 pub use tensorcert_compiler::{Operand, Produced, Trace, TracedCall};
@@ -262,6 +264,8 @@ pub struct Description {
     pub memory: MemoryPromises,
     /// What a pass on it does not prove.
     pub caveat: Option<String>,
+    /// Its code and settings outside this executable. A run is not resumed once one has changed.
+    pub files: Vec<std::path::PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use tensorcert_program::VendorOps;
 
 use super::folder::{Folder, Tensors};
-use super::matrix::Matrix;
+use super::matrix::{Matrix, require_no_huge_one};
 use super::reader::{self, CASE_KEYS};
 use super::substitution::Substitution;
 use super::{Case, digest, operators};
@@ -145,8 +145,8 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Vec<CaseRef>, Vec<Problem
 }
 
 fn cases_in(path: &Path, label: String, text: &str, folder: Folder) -> Result<Vec<CaseRef>, Vec<Problem>> {
-    let (nodes, vendor_ops) =
-        yaml::parse(text).and_then(|root| contents(&root, path, &folder)).map_err(|problem| vec![problem])?;
+    let root = require_no_huge_one(text).and_then(|()| yaml::parse(text));
+    let (nodes, vendor_ops) = root.and_then(|root| contents(&root, path, &folder)).map_err(|problem| vec![problem])?;
     let file = Arc::new(CaseFile { path: path.to_owned(), label, text: text.to_owned(), folder, vendor_ops });
     let (mut names, mut total) = (HashSet::new(), 0);
     let mut template = |node: Node| {

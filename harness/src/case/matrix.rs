@@ -2,7 +2,7 @@
 
 use tensorcert_program::{DType, Kind, did_you_mean};
 
-use crate::yaml::{Node, Read, Value};
+use crate::yaml::{self, Node, Read, Value};
 
 const MAX_COMBINATIONS: usize = 100_000;
 
@@ -36,6 +36,23 @@ fn is_same(a: &Node, b: &Node) -> bool {
     let dtype = |node: &Node| node.as_text().and_then(DType::parse);
     let same_number = a.float().is_ok_and(|number| b.float() == Ok(number));
     same_number || a.to_string() == b.to_string() || dtype(a).is_some_and(|own| dtype(b) == Some(own))
+}
+
+fn require_within_limit(matrix: &Node, mut lengths: impl Iterator<Item = usize>) -> Read<()> {
+    match lengths.try_fold(1_usize, usize::checked_mul) {
+        Some(..=MAX_COMBINATIONS) => Ok(()),
+        _ => matrix.refuse("the matrix has more than the limit of 100,000 combinations"),
+    }
+}
+
+/// Millions of values take seconds and gigabytes to read, so a matrix that is past the limit early on is refused there.
+pub(super) fn require_no_huge_one(text: &str) -> Read<()> {
+    let root = yaml::beginning(text, MAX_COMBINATIONS + MAX_COMBINATIONS / 4);
+    let cases = root.iter().filter_map(|root| root.get("cases")?.list().ok()).flatten();
+    cases.filter_map(|case| case.get("matrix")).try_for_each(|matrix| {
+        let variables = matrix.entries().unwrap_or_default().iter().filter(|(key, _)| key.as_text() != Some("exclude"));
+        require_within_limit(matrix, variables.filter_map(|(_, values)| Some(values.list().ok()?.len())))
+    })
 }
 
 impl Axis {
@@ -78,10 +95,7 @@ impl Matrix {
             }
             matrix.axes.push(axis);
         }
-        let count = matrix.axes.iter().try_fold(1_usize, |count, axis| count.checked_mul(axis.rows.len()));
-        if count.is_none_or(|count| count > MAX_COMBINATIONS) {
-            return node.refuse("the matrix has more than the limit of 100,000 combinations");
-        }
+        require_within_limit(node, matrix.axes.iter().map(|axis| axis.rows.len()))?;
         for rule in rules.first().map_or(Ok(&[][..]), |(_, rules)| rules.list())? {
             let conditions =
                 rule.entries()?.iter().map(|(key, value)| matrix.condition(key, value)).collect::<Read<_>>()?;

@@ -28,8 +28,9 @@ pub(crate) use operators::is_shipped;
 pub(crate) use options::Override;
 pub(crate) use overloads::{CORE_ATEN, family, operators_by_dtype, overloads};
 pub(crate) use steps::{Run, Step};
-pub(crate) use suite::{Selection, Suite, yaml_files_in};
+pub(crate) use suite::{Selection, Suite, operator_name, yaml_files_in};
 pub(crate) use tensor::TensorSpec;
+pub(crate) use tensor::dtype;
 use tensorcert_program::{
     COTANGENT_PATTERN, CompileOptions, DType, Declaration, Dim, Gradients, HostTensor, InputType, Layout, Program,
     Scalar,

@@ -40,7 +40,7 @@ pub(crate) struct Selection {
     pub shard: Option<Part>,
 }
 
-fn operator_name(text: &str) -> Result<String, String> {
+pub(crate) fn operator_name(text: &str) -> Result<String, String> {
     let owners = ["torch.nn.functional.", "nn.functional.", "torch.Tensor.", "Tensor."];
     let text = owners.iter().find_map(|owner| text.strip_prefix(owner)).unwrap_or(text);
     let joined = ["linalg", "special", "fft"]

@@ -107,7 +107,7 @@ fn flatten(node: &Node, dtype: Option<DType>, values: &mut Vec<Scalar>) -> Read<
     Ok([vec![items.len()], inner.unwrap_or_default()].concat())
 }
 
-fn dtype(node: &Node) -> Read<DType> {
+pub(crate) fn dtype(node: &Node) -> Read<DType> {
     let name = node.text()?;
     let hint = || did_you_mean(&name, DType::ALL.map(DType::name));
     DType::parse(&name).map_or_else(|| node.refuse(format!("unknown dtype `{name}`{}", hint())), Ok)

@@ -1,12 +1,11 @@
 //! `tensorcert bench`.
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use super::named::find_cases;
 use super::options::RunOptions;
 use super::print;
-use super::run::Run;
+use super::run::{Run, RunFiles};
 use crate::backend::Device;
 use crate::case::{Override, Suite};
 
@@ -21,6 +20,7 @@ pub(super) struct Options {
 
 /// One case at a time, so that each has the whole machine.
 pub(super) fn run(Options { words, run: options }: Options, devices: &[Device]) -> Result<ExitCode, String> {
+    let files = RunFiles::begin(&options, "bench")?;
     let suite = Suite { cases: find_cases(&words, &options.selection)?, ..Suite::default() };
     if suite.bundles().next().is_some() {
         return Err("bench times eager too, so it needs case files, and not a bundle".to_owned());
@@ -29,7 +29,7 @@ pub(super) fn run(Options { words, run: options }: Options, devices: &[Device]) 
     (config.is_timing, config.settings.cache) = (true, None);
     // Cranelift is chosen for a quick verdict, not for quick code.
     config.overrides.insert(0, Override::parse("codegen=cc")?);
-    let run = Run::start(suite, config, &options, Path::new("reports/out/bench"), 1)?;
+    let run = Run::start(suite, config, &options, files, 1)?;
     run.check_all(1);
     let tally = run.report()?.tally();
     print(&tally.to_string());

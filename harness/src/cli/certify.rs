@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use tensorcert_reports::{CaseResult, Certificate, Outcome, SigningKey, check_writable, generate_keys};
+use tensorcert_reports::{CaseResult, Certificate, CertificateFiles, Outcome, SigningKey, generate_keys};
 
 use super::options::RunOptions;
-use super::run::Run;
+use super::run::{Run, RunFiles};
 use super::{complain, load, print, require_usable};
 use crate::backend::Device;
 use crate::case::{Selection, Suite};
-use crate::installation::stock_suite;
+use crate::installation::{KEY_PASSWORD, stock_suite};
 use crate::pattern::Pattern;
 use crate::profile::Profile;
 
@@ -40,7 +40,7 @@ pub(super) struct Options {
 }
 
 fn password() -> Option<String> {
-    std::env::var("TENSORCERT_KEY_PASSWORD").ok().filter(|password| !password.is_empty())
+    std::env::var(KEY_PASSWORD).ok().filter(|password| !password.is_empty())
 }
 
 pub(super) fn keygen(name: &Path) -> Result<ExitCode, String> {
@@ -80,20 +80,11 @@ impl Options {
             password(),
         )
     }
-
-    fn require_writable(&self) -> Result<(), String> {
-        let [json, _, page] = &Certificate::files(&self.output);
-        if json == page {
-            return Err("--output names the certificate's JSON, so it cannot end in .html".to_owned());
-        }
-        Certificate::files(&self.output)
-            .iter()
-            .try_for_each(|path| check_writable(path))
-            .map_err(|error| error.to_string())
-    }
 }
 
 pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, String> {
+    let files = CertificateFiles::claim(&options.output)?;
+    let run_files = RunFiles::begin(&options.run, "")?;
     let profile = Profile::open(&options.profile, &stock_suite())?;
     let (info, run_options) = (profile.info()?, options.run.for_certifying(profile.tolerance, options.challenge_seed)?);
     let mut suite = suite_of(&profile, &options.paths)?;
@@ -102,12 +93,10 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
         return Err("certify refuses a bundle: its recorded reference cannot be checked".to_owned());
     }
     let (waivers, config) = (options.waivers(&suite)?, run_options.config(devices, &suite)?);
-    let run = Run::start(suite, config, &run_options, Path::new("reports/out"), run_options.limits.jobs()).map_err(
-        |why| if why.starts_with("cannot open the device") { why + "\ncertify refuses simulators" } else { why },
-    )?;
-    let key = options.require_writable().and_then(|()| options.key())?;
+    let run = Run::start(suite, config, &run_options, run_files, run_options.limits.jobs())?;
+    let key = options.key()?;
     run.check_all(run_options.limits.jobs());
-    let mut results = run.report()?;
+    let results = run.report()?;
     print(&results.tally().to_string());
 
     let reason_for = |case: &CaseResult| {
@@ -125,15 +114,14 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
     if !refused.is_empty() || !results.cases.iter().any(CaseResult::counts_as_a_pass) {
         let why = if refused.is_empty() { "no case passed" } else { "these cases did not pass, and have no waiver:" };
         complain(&format!("no certificate is issued: {why}{}", refused.concat()));
+        if options.output.is_file() {
+            print(&format!("notice: {} is from an earlier run", options.output.display()));
+        }
         return Ok(ExitCode::FAILURE);
     }
-    // Where the vendor keeps its files is not the customer's business.
-    for case in &mut results.cases {
-        (case.path, case.rerun, case.operators) = (String::new(), None, Vec::new());
-    }
     let count = waived.len();
-    Certificate::new(info, results, waived, options.challenge_seed.is_some()).write(&options.output, &key)?;
-    let files = Certificate::files(&options.output).map(|path| path.display().to_string());
+    Certificate::new(info, results, waived, options.challenge_seed.is_some()).write(&files, &key)?;
+    let files = files.paths().map(|path| path.display().to_string());
     print(&format!("certified, with {count} waived: {}", files.join(", ")));
     Ok(ExitCode::SUCCESS)
 }

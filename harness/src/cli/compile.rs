@@ -4,12 +4,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tensorcert_compiler::{Cache, package};
-use tensorcert_reports::{check_writable, write_atomically};
+use tensorcert_formats::Archive;
+use tensorcert_reports::{Output, OutputKind};
 
 use super::named::Named;
 use super::options::kernel_cache;
 use super::{complain, print};
 use crate::backend::{Device, use_installed_tools};
+
+const PACKAGE: OutputKind = OutputKind { name: "a package", recognizes: |path| Archive::holds(path, "package") };
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -39,7 +42,7 @@ pub(super) fn run(
             cases[1].id
         ));
     };
-    check_writable(output).map_err(|error| error.to_string())?;
+    let file = Output::claim(output, PACKAGE, &[])?;
     use_installed_tools();
     // A package for a simulator would be of no use on the device, so none stands in. An NPU's graph needs no tools.
     if target.family() != "npu" {
@@ -52,7 +55,7 @@ pub(super) fn run(
         complain(&format!("{}: {fault}", case.id));
         return Ok(ExitCode::FAILURE);
     }
-    write_atomically(output, |file| file.write_all(&bytes)).map_err(|error| error.to_string())?;
+    file.write_bytes(bytes)?;
     print(&format!("{}: {}", case.id, output.display()));
     Ok(ExitCode::SUCCESS)
 }

@@ -1,7 +1,7 @@
 //! `tensorcert coverage`: operators by dtype, and how their cases fare on a device.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rayon::prelude::*;
@@ -9,7 +9,7 @@ use tensorcert_program::DType;
 use tensorcert_reports::{Outcome, Results};
 
 use super::options::{Paths, RunOptions};
-use super::run::Run;
+use super::run::{Run, RunFiles};
 use super::{load, print, require_usable};
 use crate::backend::Device;
 use crate::case::{CORE_ATEN, family, overloads};
@@ -46,14 +46,15 @@ impl Cell {
 }
 
 pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, String> {
+    let files = options.results.is_none().then(|| RunFiles::begin(&options.run, "")).transpose()?;
     let suite = load(&options.paths.or_stock()?, &options.run.selection);
     require_usable(&suite)?;
     let calls: Calls = suite.cases.par_iter().map(|case| (case.id.clone(), overloads(case))).collect();
-    let results = match &options.results {
-        Some(path) => Results::read(path)?,
-        None => {
+    let results = match files {
+        None => Results::read(&options.results.unwrap_or_default())?,
+        Some(files) => {
             let (config, jobs) = (options.run.config(devices, &suite)?, options.run.limits.jobs());
-            let run = Run::start(suite, config, &options.run, Path::new("reports/out"), jobs)?;
+            let run = Run::start(suite, config, &options.run, files, jobs)?;
             run.check_all_quietly(jobs);
             run.report()?
         }

@@ -1,14 +1,14 @@
 //! `tensorcert fuzz`.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
-use tensorcert_reports::{CaseResult, Outcome, check_writable};
+use tensorcert_reports::{CaseResult, Outcome};
 
 use super::options::{OneDevice, seconds};
 use super::{print, shrink};
@@ -16,8 +16,8 @@ use crate::backend::Device;
 use crate::case::{Override, overloads};
 use crate::draft::Draft;
 use crate::engine::Engine;
-use crate::fuzz::generate;
-use crate::shrink::{Shrinker, Way, is_a_fault};
+use crate::fuzz::{generate, name_prefix};
+use crate::shrink::{Shrinker, ShrunkFiles, Way, is_a_fault};
 
 const TIME_TO_SHRINK: Duration = Duration::from_secs(120);
 
@@ -98,11 +98,21 @@ impl Search<'_> {
         };
         if self.note(count) == 1 {
             let path = self.options.output.join(format!("{}.yaml", shrinker.best.name));
-            let told = shrink::save(self.engine, &mut shrinker, &path)?.replace('\n', "\n    ");
+            let told =
+                shrink::save(self.engine, &mut shrinker, &ShrunkFiles::claim(&path, &[])?)?.replace('\n', "\n    ");
             self.bar.suspend(|| print(&format!("failure {}\n    {told}", path.display())));
         }
         Ok(())
     }
+}
+
+/// Finds out before the search that a failure would have nowhere to go.
+fn require_room(folder: &Path, seed: u64) -> Result<(), String> {
+    let present = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let prefix = name_prefix(seed);
+    let in_the_way = present.filter(|name| name.to_string_lossy().starts_with(&prefix));
+    let mut names = in_the_way.chain([format!("{prefix}0").into()]);
+    names.try_for_each(|name| ShrunkFiles::claim(&folder.join(name).with_extension("yaml"), &[]).map(drop))
 }
 
 pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, String> {
@@ -117,7 +127,7 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
             .for_each(|draft| print(&format!("---\n{}", draft.yaml("").trim_end())));
         return Ok(ExitCode::SUCCESS);
     }
-    check_writable(&options.output.join("case.yaml")).map_err(|error| error.to_string())?;
+    require_room(&options.output, engine.seed())?;
     let time = options.time.unwrap_or(if options.models.is_some() { Duration::MAX } else { Duration::from_secs(60) });
     let goes_on =
         || started.elapsed() < time && !engine.is_interrupted() && search.note(|findings| findings.trouble.is_none());

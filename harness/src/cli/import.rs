@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::print;
+use crate::draft::DraftFiles;
 use crate::engine::quoted;
+use crate::import::IMPORTED_CASE;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -14,7 +16,7 @@ pub(super) struct Options {
     /// Where to write the case; its weights go beside it [default: beside the model]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Replace the files if they exist
+    /// Replace the files of an earlier import
     #[arg(long)]
     force: bool,
 }
@@ -26,11 +28,12 @@ pub(super) fn run(Options { model, output, force }: Options) -> Result<ExitCode,
     {
         return Err(format!("{} exists; name another with --output, or give --force", path.display()));
     }
+    let files = DraftFiles::claim(&output, IMPORTED_CASE, &[&model])?;
     let refused = |why| format!("cannot import {}: {why}", model.display());
     let draft =
         crate::import::import(&model, &output.file_stem().unwrap_or_default().to_string_lossy()).map_err(refused)?;
     let case = draft.case().map_err(refused)?.read();
-    draft.save(&output)?;
+    draft.save(&files)?;
     let lacking = crate::backend::trace(&case.program(0)).err();
     lacking
         .iter()

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use tensorcert_reports::write_atomically;
+use tensorcert_reports::{Output, OutputKind};
 
 use super::{SCHEMA, print};
 
@@ -39,7 +39,7 @@ pub(super) fn run(Options { folder, ci }: Options) -> Result<ExitCode, String> {
         return Err(format!("{} exists, so nothing is written", path.display()));
     }
     for (path, text) in &files {
-        write_atomically(path, |file| file.write_all(text.as_bytes())).map_err(|error| error.to_string())?;
+        Output::claim(path, OutputKind::only_new("a template"), &[])?.write_bytes(text)?;
         print(&format!("wrote {}", path.display()));
     }
     print(&format!("run it with: tensorcert run {}", crate::engine::quoted(&folder.join("cases").to_string_lossy())));

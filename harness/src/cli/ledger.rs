@@ -1,19 +1,21 @@
 //! The results of a run so far, in memory and in its journal.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::io::{ErrorKind, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use tensorcert_reports::{CaseResult, Outcome};
+use tensorcert_reports::{CaseResult, Outcome, Output, Status};
 
 use super::print;
 use crate::case::Suite;
 use crate::engine::Engine;
-use crate::journal::{Header, Journal, blames_a_full_disk};
+use crate::journal::{Header, Journal};
 
 /// Later failures keep their symptom, and not their elements. That bounds the memory and the reports of a hopeless run.
 const FAILURES_WITH_ELEMENTS: usize = 5000;
+/// About what compiling one model writes to the folder for temporary files.
+const PROBE_BYTES: usize = 4 << 20;
 
 /// One case's results, by device.
 pub(super) type Row = Vec<Option<CaseResult>>;
@@ -26,50 +28,46 @@ pub(super) struct Ledger {
     pub trouble: OnceLock<String>,
 }
 
-/// Another build may judge otherwise, whatever its version says.
-pub(super) fn build_hash() -> String {
-    let hash = || {
-        blake3::Hasher::new()
-            .update_reader(std::fs::File::open(std::env::current_exe()?)?)
-            .map(|hasher| hasher.finalize())
-    };
-    hash().map_or_else(|_| env!("CARGO_PKG_VERSION").to_owned(), |hash| hash.to_string())
+/// What the machine lacked is no verdict on a case. A device's own word for that is no proof, so the disk is tried.
+fn is_out_of_room() -> bool {
+    let written = tempfile::tempfile().and_then(|mut file| file.write_all(&vec![1; PROBE_BYTES]));
+    written.is_err_and(|error| matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
 }
 
 impl Ledger {
     pub(super) fn open(
         suite: &Suite,
         engine: &Engine,
-        path: &Path,
+        output: Output,
         header: &Header,
         resumes: bool,
     ) -> Result<Ledger, String> {
         let mut rows: Vec<Row> = vec![vec![None; engine.devices().len()]; suite.cases.len()];
-        let mut journal = None;
+        let (mut is_resumed, path) = (false, output.path().to_owned());
         if resumes {
             let places: HashMap<&str, usize> = suite.cases.iter().map(|case| case.id.as_str()).zip(0..).collect();
-            journal = Journal::resume(path, header, |result| {
-                let device = engine.devices().iter().position(|device| device.name == result.device);
+            is_resumed = Journal::replay(&output, header, |result| {
+                let device = engine.names().iter().position(|name| name.shown == result.device);
                 if let Some((&case, device)) = places.get(result.id.as_str()).zip(device) {
                     rows[case][device] = Some(result);
                 }
             })?;
             let kept = || rows.iter().flatten().flatten();
             kept().for_each(|result| engine.brakes.count(result.outcome));
-            print(&match journal {
-                Some(_) => format!(
+            print(&match is_resumed {
+                true => format!(
                     "resumed from {}: {} of {} results",
                     path.display(),
                     kept().count(),
                     rows.iter().flatten().count()
                 ),
-                None => format!("notice: there is nothing to resume in {}, so every case runs", path.display()),
+                false => format!("notice: there is nothing to resume in {}, so every case runs", path.display()),
             });
         }
         let with_elements = rows.iter().flatten().flatten().filter(|result| result.evidence.is_some()).count();
         Ok(Ledger {
             rows: rows.into_iter().map(Mutex::new).collect(),
-            journal: journal.map_or_else(|| Journal::start(path, header), Ok)?,
+            journal: if is_resumed { Journal::continuing(output)? } else { Journal::start(output, header)? },
             with_elements: with_elements.into(),
             trouble: OnceLock::new(),
         })
@@ -86,7 +84,7 @@ impl Ledger {
             (evidence.worst, evidence.map, evidence.histogram) = Default::default();
         }
         let mut trouble = None;
-        if blames_a_full_disk(&result) {
+        if result.outcome.status() == Status::Error && result.outcome != Outcome::NotRun && is_out_of_room() {
             trouble = Some("a disk is full".to_owned());
             (result.outcome, result.message) = (Outcome::NotRun, format!("a disk is full: {}", result.message));
         }

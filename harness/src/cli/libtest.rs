@@ -9,7 +9,7 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use tensorcert_reports::Status;
 
 use super::options::{Paths, RunOptions};
-use super::run::Run;
+use super::run::{Run, RunFiles};
 use super::{as_worker, finish, load, printable, require_usable};
 use crate::backend::Device;
 use crate::case::Suite;
@@ -54,6 +54,8 @@ fn test_each_case(
     libtest: &Arguments,
     devices: &[Device],
 ) -> Result<ExitCode, String> {
+    let only_lists = libtest.list || libtest.ignored;
+    let files = (!only_lists).then(|| RunFiles::begin(options, "")).transpose()?;
     let mut suite = load(paths, &options.selection);
     if suite.shard.is_some() && (libtest.filter.is_some() || !libtest.skip.is_empty()) {
         return Err("--shard cannot split what libtest's filters select: use --filter".to_owned());
@@ -65,15 +67,15 @@ fn test_each_case(
         config.devices.iter().map(|device| if config.devices.len() > 1 { device.name } else { "" }).collect();
     let names: Vec<(String, &str)> =
         suite.cases.iter().flat_map(|case| kinds.iter().map(|&kind| (case.id.clone(), kind))).collect();
-    if libtest.list || libtest.ignored {
+    let Some(files) = files else {
         let _ = libtest_mimic::run(
             libtest,
             names.into_iter().map(|(name, kind)| Trial::test(name, || Ok(())).with_kind(kind)).collect(),
         );
         return if suite.errors.is_empty() { Ok(()) } else { require_usable(&suite) }.map(|()| ExitCode::SUCCESS);
-    }
+    };
     let jobs = libtest.test_threads.unwrap_or(options.limits.jobs());
-    let run = Arc::new(Run::start(suite, config, options, Path::new("reports/out"), jobs)?);
+    let run = Arc::new(Run::start(suite, config, options, files, jobs)?);
     let trials = names.into_iter().enumerate().map(|(item, (name, kind))| {
         let run = run.clone();
         let test = move || {
@@ -106,16 +108,16 @@ fn test_each_file(
     devices: &[Device],
 ) -> Result<ExitCode, String> {
     let trials = Suite::files(paths).into_iter().map(|(label, path)| {
-        let (options, devices, folder) =
-            (options.clone(), devices.to_vec(), Path::new("reports/out/nextest").join(&label));
+        let (options, devices, folder) = (options.clone(), devices.to_vec(), Path::new("nextest").join(&label));
         Trial::ignorable_test(label, move || {
+            let files = RunFiles::begin(&options, folder)?;
             let suite = load(&[path], &options.selection);
             if suite.cases.is_empty() && suite.errors.is_empty() {
                 return Ok(Completion::ignored_with("it has no cases"));
             }
             require_usable(&suite)?;
             let config = options.config(&devices, &suite)?;
-            let run = Run::start(suite, config, &options, &folder, 1)?;
+            let run = Run::start(suite, config, &options, files, 1)?;
             run.check_all(1);
             match run.report()?.tally() {
                 tally if tally.failed + tally.not_run > 0 => Err(tally.into()),

@@ -26,6 +26,7 @@ mod verify;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use clap::{CommandFactory, Parser, Subcommand};
 pub use libtest::{test_cases, test_main};
@@ -125,7 +126,7 @@ enum Command {
 pub fn main(devices: &[Device]) -> ExitCode {
     as_worker(devices).unwrap_or_else(|| {
         finish(match Cli::parse().command {
-            Command::Run { paths, options } => paths.or_stock().and_then(|paths| run::run(&paths, &options, devices)),
+            Command::Run { paths, options } => run::run(paths, &options, devices),
             Command::List { paths, selection } => paths.or_stock().and_then(|paths| list(&paths, &selection)),
             Command::Check { paths } => paths.or_stock().and_then(|paths| check(&paths)),
             Command::Merge(options) => stored::merge(options),
@@ -169,6 +170,10 @@ fn as_worker(devices: &[Device]) -> Option<ExitCode> {
 }
 
 fn finish(result: Result<ExitCode, String>) -> ExitCode {
+    let result = result.and_then(|status| match LOST_OUTPUT.get() {
+        Some(cause) => Err(format!("cannot write to standard output: {cause}")),
+        None => Ok(status),
+    });
     result.unwrap_or_else(|problem| {
         complain(&problem);
         ExitCode::from(UNUSABLE)
@@ -183,9 +188,15 @@ fn printable(text: &str) -> String {
     text.chars().map(shown).collect()
 }
 
-/// A reader that has gone away, as `head` does, is no reason to panic or to lose a report.
+/// Why standard output is not whole.
+static LOST_OUTPUT: OnceLock<std::io::Error> = OnceLock::new();
+
+/// A failure is no reason to lose a report, so it counts only at the end. A reader that goes away, as `head` does, is none.
 fn print(line: &str) {
-    let _ = writeln!(std::io::stdout(), "{}", printable(line));
+    match writeln!(std::io::stdout(), "{}", printable(line)) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => drop(LOST_OUTPUT.set(cause)),
+        _ => {}
+    }
 }
 
 fn complain(problem: &str) {

@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde::Serialize;
 use tensorcert_program::Variation;
-use tensorcert_reports::{Outcome, check_writable, write_atomically};
+use tensorcert_reports::{Outcome, Output, OutputKind};
 
 use super::options::{Limits, Paths};
 use super::run::catch_interruptions;
@@ -70,9 +70,8 @@ fn survey<'a>(engine: &Engine, cases: &'a [CaseRef]) -> Result<BTreeMap<String, 
             Outcome::Pass | Outcome::Skipped => {}
             _ => print(&format!("notice: {} is left out, as it does not pass without a fault", case.id)),
         }
-        // All other notes are sentences.
-        for name in notes.into_iter().filter(|note| outcome == Outcome::Pass && !note.contains(' ')) {
-            faults.entry(name).or_default().push(case);
+        if outcome == Outcome::Pass {
+            notes.into_iter().for_each(|name| faults.entry(name).or_default().push(case));
         }
     }
     Ok(faults)
@@ -103,12 +102,13 @@ fn tally<'a>(fates: impl Iterator<Item = &'a Fate>) -> (usize, usize) {
 }
 
 pub(super) fn run(options: Options) -> Result<ExitCode, String> {
+    let json = options.json.as_ref().map(|path| Output::claim(path, OutputKind::FATES, &[])).transpose()?;
+    json.iter().try_for_each(Output::withdraw)?;
     let suite = load(&options.paths.or_stock()?, &options.selection);
     require_usable(&suite)?;
     if suite.bundles().next().is_some() {
         return Err("mutate needs case files, and not a bundle".to_owned());
     }
-    options.json.iter().try_for_each(|path| check_writable(path)).map_err(|error| error.to_string())?;
     let devices = vec![find_device("reference:plain", &[])?];
     let (config, jobs) =
         (Config { devices, tolerance: options.tolerance, ..options.limits.config() }, options.limits.jobs());
@@ -125,11 +125,10 @@ pub(super) fn run(options: Options) -> Result<ExitCode, String> {
         pool.install(|| faults.par_iter().with_max_len(1).map(seeded).inspect(|_| bar.inc(1)).collect());
     bar.finish_and_clear();
     let fates = fates?;
-    if let Some(path) = &options.json {
+    if let Some(json) = json {
         let report =
             serde_json::json!({"version": 1, "seed": seed, "tolerance": options.tolerance.name(), "faults": fates});
-        write_atomically(path, |file| Ok(serde_json::to_writer_pretty(file, &report)?))
-            .map_err(|error| error.to_string())?;
+        json.write(|file| Ok(serde_json::to_writer_pretty(file, &report)?))?;
     }
     show(&fates).map(|rate| if rate >= options.min_rate { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

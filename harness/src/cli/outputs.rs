@@ -2,16 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use tensorcert_reports::{Results, check_writable};
+use tensorcert_reports::{JunitFiles, Output, OutputKind, Results, is_same_file};
 
 use super::print;
+use crate::journal::JOURNAL;
 
 #[derive(Clone, clap::Args)]
 pub(super) struct OutputOptions {
-    /// Where to write JUnit [default: reports/out/junit.xml]
+    /// Where the reports go that no other flag places
+    #[arg(long, value_name = "FOLDER", default_value = "reports/out")]
+    reports: PathBuf,
+    /// Where to write JUnit [default: junit.xml in that folder]
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Where to write JSON [default without --junit: reports/out/results.json]
+    /// Where to write JSON [default without --junit: results.json in that folder]
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
     /// Where to write a report for browsers
@@ -19,60 +23,65 @@ pub(super) struct OutputOptions {
     html: Option<PathBuf>,
 }
 
-pub(super) struct Outputs {
-    junit: PathBuf,
-    json: Option<PathBuf>,
-    html: Option<PathBuf>,
-}
-
-pub(super) fn is_same_file(a: &Path, b: &Path) -> bool {
-    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    resolved(a) == resolved(b)
+pub(super) struct Reports {
+    folder: PathBuf,
+    junit: JunitFiles,
+    json: Option<Output>,
+    html: Option<Output>,
 }
 
 impl OutputOptions {
-    /// The defaults lie in `folder`. It fails now if a report would have nowhere to go later.
-    pub(super) fn open(&self, folder: &Path) -> Result<Outputs, String> {
-        let outputs = Outputs {
-            junit: self.junit.clone().unwrap_or_else(|| folder.join("junit.xml")),
-            json: self.json.clone().or_else(|| self.junit.is_none().then(|| folder.join("results.json"))),
-            html: self.html.clone(),
-        };
-        let files: Vec<_> = outputs.files().collect();
-        for (at, (flag, path)) in files.iter().enumerate() {
-            if let Some((other, _)) = files[..at].iter().find(|(_, other)| is_same_file(other, path)) {
+    /// The defaults lie in `subfolder` of the reports' folder.
+    pub(super) fn claim(&self, subfolder: &Path, inputs: &[&Path]) -> Result<Reports, String> {
+        let folder = self.reports.join(subfolder);
+        let junit = self.junit.clone().unwrap_or_else(|| folder.join("junit.xml"));
+        let json = self.json.clone().or_else(|| self.junit.is_none().then(|| folder.join("results.json")));
+        let named = [("--junit", Some(&junit)), ("--json", json.as_ref()), ("--html", self.html.as_ref())];
+        let named: Vec<_> = named.into_iter().filter_map(|(flag, path)| Some((flag, path?))).collect();
+        for (at, (flag, path)) in named.iter().enumerate() {
+            if let Some((other, _)) = named[..at].iter().find(|(_, other)| is_same_file(other, path)) {
                 return Err(format!("{other} and {flag} name the same file"));
             }
         }
-        files.iter().try_for_each(|(_, path)| check_writable(path)).map_err(|error| error.to_string())?;
-        Ok(outputs)
+        Ok(Reports {
+            junit: JunitFiles::claim(&junit)?,
+            json: json.map(|path| Output::claim(&path, OutputKind::RESULTS, inputs)).transpose()?,
+            html: self.html.as_ref().map(|path| Output::claim(path, OutputKind::PAGE, &[])).transpose()?,
+            folder,
+        })
     }
 }
 
-impl Outputs {
-    /// Each with its flag.
-    pub(super) fn files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
-        let named = [("--junit", Some(&self.junit)), ("--json", self.json.as_ref()), ("--html", self.html.as_ref())];
-        named.into_iter().filter_map(|(flag, path)| Some((flag, path?.as_path())))
+impl Reports {
+    /// By default it lies beside the JSON or else the JUnit, so that runs with reports of their own have journals of their own.
+    pub(super) fn claim_journal(&self, named: Option<&Path>) -> Result<Output, String> {
+        let reports =
+            [("--json", self.json.as_ref()), ("--junit", Some(self.junit.first())), ("--html", self.html.as_ref())];
+        let reports = reports.map(|(flag, output)| Some((flag, output.filter(|own| !own.is_stream())?.path())));
+        let beside = reports[..2].iter().flatten().next().map_or(self.folder.join("results"), |(_, path)| path.into());
+        let path = named.map_or(beside.with_extension("journal"), Path::to_owned);
+        match reports.iter().flatten().find(|(_, report)| is_same_file(report, &path)) {
+            Some((flag, _)) => Err(format!("--journal and {flag} name the same file")),
+            None => Output::claim(&path, JOURNAL, &[]),
+        }
     }
 
-    /// Beside the JSON or else the JUnit, so that runs with reports of their own have journals of their own.
-    pub(super) fn journal(&self, folder: &Path) -> PathBuf {
-        let is_plain = |path: &&PathBuf| !path.starts_with("/dev") && (path.is_file() || !path.exists());
-        let report = self.json.iter().chain([&self.junit]).find(is_plain);
-        report.cloned().unwrap_or_else(|| folder.join("results")).with_extension("journal")
+    /// Whatever ends the command from here on, no CI picks up an earlier run's reports.
+    pub(super) fn withdraw(&self) -> Result<(), String> {
+        self.junit.withdraw()?;
+        self.json.iter().chain(&self.html).try_for_each(Output::withdraw)
     }
 
     pub(super) fn write(&self, results: &Results) -> Result<(), String> {
         // One that cannot be written must not cost the others.
         let written = [
-            self.json.as_ref().map_or(Ok(()), |path| results.write_json(path)),
+            self.json.as_ref().map_or(Ok(()), |output| results.write_json(output)),
             results.write_junit(&self.junit),
-            self.html.as_ref().map_or(Ok(()), |path| results.write_html(path)),
+            self.html.as_ref().map_or(Ok(()), |output| results.write_html(output)),
         ];
-        written.into_iter().try_for_each(|written| written.map_err(|error| error.to_string()))?;
-        self.html.iter().for_each(|path| print(&format!("HTML: {}", path.display())));
-        print(&format!("JUnit: {}", self.junit.display()));
+        written.into_iter().collect::<Result<(), _>>()?;
+        self.html.iter().for_each(|output| print(&format!("HTML: {}", output.path().display())));
+        print(&format!("JUnit: {}", self.junit.first().path().display()));
         Ok(())
     }
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rayon::prelude::*;
+use tensorcert_formats::Archive;
 use tensorcert_program::{DType, Relaxations};
-use tensorcert_reports::{check_writable, write_atomically};
+use tensorcert_reports::{Output, OutputKind};
 
 use super::options::{Limits, Paths};
 use super::run::catch_interruptions;
@@ -15,6 +16,7 @@ use crate::bundle::BundleWriter;
 use crate::case::{Selection, covering};
 use crate::engine::Engine;
 
+const BUNDLE: OutputKind = OutputKind { name: "a bundle", recognizes: |path| Archive::holds(path, "bundle") };
 /// So many recordings are in memory at once.
 const BATCH: usize = 32;
 
@@ -58,7 +60,7 @@ pub(super) fn run(
 ) -> Result<ExitCode, String> {
     let suite = load(&paths.or_stock()?, &selection);
     require_usable(&suite)?;
-    check_writable(&output).map_err(|error| error.to_string())?;
+    let file = Output::claim(&output, BUNDLE, &suite.bundles().map(|(path, _)| path).collect::<Vec<_>>())?;
     let cases = if cover { covering(&suite.cases) } else { suite.cases };
     if cases.is_empty() {
         return Err("no case is selected".to_owned());
@@ -67,7 +69,7 @@ pub(super) fn run(
     let (seed, engine) = (config.seed, Engine::start(config, jobs, catch_interruptions()?)?);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build().map_err(|error| error.to_string())?;
     let mut failure = None;
-    let written = write_atomically(&output, |file| {
+    let written = file.write(|file| {
         let mut bundle = BundleWriter::new(file, engine.torch_version().to_owned(), seed);
         for batch in cases.chunks(BATCH) {
             let recordings: Result<Vec<_>, _> = pool
@@ -81,7 +83,7 @@ pub(super) fn run(
         complain(&why);
         return Ok(ExitCode::FAILURE);
     }
-    written.map_err(|error| error.to_string())?;
+    written?;
     print(&format!("recorded cases: {} in {}", cases.len(), output.display()));
     Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,6 @@
 //! A run from start to reports. The entry points differ only in who hands out the cases.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -8,18 +8,18 @@ use std::time::SystemTime;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tensorcert_compiler::Cache;
-use tensorcert_reports::{CaseResult, Results, Shard, Tally};
+use tensorcert_reports::{CaseResult, Output, Results, Shard, Tally};
 
-use super::ledger::{Ledger, build_hash};
-use super::options::{RunOptions, kernel_cache};
-use super::outputs::{Outputs, is_same_file};
+use super::ledger::Ledger;
+use super::options::{Paths, RunOptions, kernel_cache};
+use super::outputs::Reports;
 use super::progress::Progress;
 use super::{load, print, require_usable};
 use crate::backend::Device;
 use crate::case::Suite;
 use crate::engine::{Blessing, Config, Engine};
 use crate::expectations::Expectations;
-use crate::journal::Header;
+use crate::journal::{Header, build_hash, digest_of};
 
 /// A long run trims the cache after every so many cases, and every run at its end.
 const CASES_BETWEEN_TRIMS: usize = 2000;
@@ -31,35 +31,45 @@ pub(super) struct Run {
     /// Of each device.
     expectations: Vec<Expectations>,
     ledger: Ledger,
-    outputs: Outputs,
+    reports: Reports,
     cache_limit: usize,
     started: SystemTime,
 }
 
+/// A run's reports and its journal.
+pub(super) struct RunFiles {
+    reports: Reports,
+    journal: Output,
+}
+
+impl RunFiles {
+    /// A run does this first of all, so that no failure to start leaves the reports of the run before.
+    pub(super) fn begin(options: &RunOptions, subfolder: impl AsRef<Path>) -> Result<RunFiles, String> {
+        let reports = options.outputs.claim(subfolder.as_ref(), &[])?;
+        let journal = reports.claim_journal(options.journal.as_deref())?;
+        reports.withdraw().map(|()| RunFiles { reports, journal })
+    }
+}
+
 impl Run {
-    /// Reports go to `folder` unless the options say where.
     pub(super) fn start(
         mut suite: Suite,
         config: Config,
         options: &RunOptions,
-        folder: &Path,
+        RunFiles { reports, journal }: RunFiles,
         jobs: usize,
     ) -> Result<Run, String> {
-        let (started, outputs) = (SystemTime::now(), options.outputs.open(folder)?);
-        let journal = options.journal.clone().unwrap_or_else(|| outputs.journal(folder));
-        if let Some((flag, _)) = outputs.files().find(|(_, path)| is_same_file(path, &journal)) {
-            return Err(format!("--journal and {flag} name the same file"));
-        }
+        let started = SystemTime::now();
         let (interrupted, build) = (catch_interruptions()?, std::thread::spawn(build_hash));
         let (seed, flags) = (config.seed.to_string(), config.verdict_flags.clone());
         let engine = Engine::start(config, jobs.min(suite.cases.len()), interrupted)?;
         engine.notices().for_each(|notice| print(&format!("notice: {notice}")));
-        let names: Vec<&str> = engine.devices().iter().map(|device| device.name).collect();
-        let expectations = Expectations::find(&options.expectations(&suite), &names)?;
+        let names = engine.names();
+        let mut expectations = Expectations::find(&options.expectations(&suite), names)?;
         if options.update_expectations {
-            Expectations::require_own_files(&expectations)?;
+            Expectations::claim_own_files(&mut expectations)?;
         }
-        let files = || names.iter().zip(&expectations).filter_map(|(name, own)| Some((name, own.in_force()?)));
+        let files = || names.iter().zip(&expectations).filter_map(|(name, own)| Some((&name.shown, own.in_force()?)));
         files()
             .for_each(|(name, path)| print(&format!("notice: the expectations of `{name}` are in {}", path.display())));
         let blessing = if options.bless { Blessing::of(&engine, &mut suite.cases) } else { Blessing::default() };
@@ -71,17 +81,18 @@ impl Run {
             ("build", build.join().unwrap_or_default()),
             ("flags", flags),
             ("devices or their versions", serde_json::to_string(&engine.device_infos()).expect("plain data")),
+            ("files of a backend or the reference", digest_of(&engine.files())),
             ("expectations", blake3::hash(&rules).to_string()),
         ]);
-        let ledger = Ledger::open(&suite, &engine, &journal, &header, options.resume)?;
-        Ok(Run { suite, engine, blessing, expectations, ledger, outputs, cache_limit: options.cache_limit, started })
+        let ledger = Ledger::open(&suite, &engine, journal, &header, options.resume)?;
+        Ok(Run { suite, engine, blessing, expectations, ledger, reports, cache_limit: options.cache_limit, started })
     }
 
     /// Checks a case on every device that it has no result for, and shows each new result.
     fn check_case(&self, at: usize, show: impl Fn(&CaseResult)) {
         let (case, mut row) = (&self.suite.cases[at], self.ledger.row(at));
         let missing = (0..row.len()).filter(|&device| row[device].is_none());
-        let missing: Vec<_> = missing.map(|device| (device, self.expectations[device].rule_for(&case.id))).collect();
+        let missing: Vec<_> = missing.map(|device| (device, &self.expectations[device])).collect();
         if missing.is_empty() {
             return;
         }
@@ -99,7 +110,7 @@ impl Run {
 
     /// Each case on each device is one item.
     pub(super) fn check(&self, item: usize) -> CaseResult {
-        let devices = self.engine.devices().len();
+        let devices = self.engine.names().len();
         self.check_case(item / devices, |_| ());
         self.ledger.row(item / devices)[item % devices].clone().expect("it has just been checked")
     }
@@ -141,14 +152,14 @@ impl Run {
             .map(|shard| Shard { suite: shard.suite + &self.engine.changes_to_cases(), ..shard });
         let results = Results { shard, ..results };
         self.trim_cache();
-        self.outputs.write(&results).map(|()| results)
+        self.reports.write(&results).map(|()| results)
     }
 
     /// `has_whole_files` says that no case of a file that ran was left out.
     pub(super) fn update_expectations(&self, results: &Results, has_whole_files: bool) -> Result<(), String> {
-        self.engine.devices().iter().zip(&self.expectations).try_for_each(|(device, expectations)| {
-            let own: Vec<&CaseResult> = results.cases.iter().filter(|case| case.device == device.name).collect();
-            expectations.update(device.name, &own, has_whole_files).map(|line| print(&line))
+        self.engine.names().iter().zip(&self.expectations).try_for_each(|(name, expectations)| {
+            let own: Vec<&CaseResult> = results.cases.iter().filter(|case| case.device == name.shown).collect();
+            expectations.update(&name.shown, &own, has_whole_files).map(|line| print(&line))
         })
     }
 
@@ -176,10 +187,11 @@ pub(super) fn catch_interruptions() -> Result<Arc<AtomicBool>, String> {
     Ok(interrupted)
 }
 
-pub(super) fn run(paths: &[PathBuf], options: &RunOptions, devices: &[Device]) -> Result<ExitCode, String> {
-    let suite = load(paths, &options.selection);
+pub(super) fn run(paths: Paths, options: &RunOptions, devices: &[Device]) -> Result<ExitCode, String> {
+    let files = RunFiles::begin(options, "")?;
+    let suite = load(&paths.or_stock()?, &options.selection);
     let config = options.config(devices, &suite)?;
-    let run = Run::start(suite, config, options, Path::new("reports/out"), options.limits.jobs())?;
+    let run = Run::start(suite, config, options, files, options.limits.jobs())?;
     run.check_all(options.limits.jobs());
     let results = run.report()?;
     if options.update_expectations {

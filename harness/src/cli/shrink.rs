@@ -1,21 +1,20 @@
 //! `tensorcert shrink`.
 
 use std::cell::RefCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use tensorcert_reports::{check_writable, write_atomically};
+use tensorcert_reports::is_same_file;
 
 use super::named::find_cases;
 use super::options::{OneDevice, seconds};
-use super::outputs::is_same_file;
 use super::print;
 use crate::backend::Device;
 use crate::case::{Override, Selection};
 use crate::draft::{Data, Draft};
 use crate::engine::{Engine, quoted};
-use crate::shrink::{Shrinker, is_a_fault, script};
+use crate::shrink::{Shrinker, ShrunkFiles, about, is_a_fault, script};
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -46,23 +45,20 @@ fn size_of(draft: &Draft) -> String {
 }
 
 /// Writes the case and its script, and gives the lines that tell of them.
-pub(super) fn save(engine: &Engine, shrinker: &mut Shrinker, path: &Path) -> Result<String, String> {
+pub(super) fn save(engine: &Engine, shrinker: &mut Shrinker, files: &ShrunkFiles) -> Result<String, String> {
     let device = engine.devices()[0];
     let blame = device.target().and_then(|_| shrinker.blame());
-    let (result, seed) = (&shrinker.result, engine.seed());
-    let cause = format!("{}: {}", result.outcome.name(), result.message);
-    let about = format!("On {} at seed {seed}, {}", device.name, cause.lines().next().unwrap_or_default());
-    shrinker.best.about = tensorcert_reports::shortened(&about, 300);
-    shrinker.best.save(path)?;
-    let (python, case) = (path.with_extension("py"), shrinker.best.case()?);
-    let text = script(&case.read(), &engine.runs_of(&case), device.name, &shrinker.result);
-    write_atomically(&python, |file| file.write_all(text.as_bytes())).map_err(|error| error.to_string())?;
-    let rerun = format!("tensorcert run {} {}", quoted(&path.to_string_lossy()), engine.rerun_flags(0));
+    let cause = format!("{}: {}", shrinker.result.outcome.name(), shrinker.result.message);
+    shrinker.best.about = about(&shrinker.result, engine.seed());
+    shrinker.best.save(&files.case)?;
+    let case = shrinker.best.case()?;
+    files.script.write_bytes(script(&case.read(), &engine.runs_of(&case), device.name, &shrinker.result))?;
+    let rerun = format!("tensorcert run {} {}", quoted(&files.case.path().to_string_lossy()), engine.rerun_flags(0));
     let lines = [Some(shrinker.best.model.to_string().trim_end().to_owned()), Some(cause), blame];
     Ok(lines
         .into_iter()
         .flatten()
-        .chain([format!("script: {}\nrun it again: {rerun}", python.display())])
+        .chain([format!("script: {}\nrun it again: {rerun}", files.script.path().display())])
         .collect::<Vec<_>>()
         .join("\n"))
 }
@@ -78,9 +74,9 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
     {
         return Err("--output must name a new YAML file".to_owned());
     }
-    check_writable(&options.output).map_err(|error| error.to_string())?;
+    let files = ShrunkFiles::claim(&options.output, &[])?;
     let engine = options.device.start(devices, 1)?;
-    let draft = Draft::of(found, &found.read().with(&options.overrides))?;
+    let mut draft = Draft::of(found, &found.read().with(&options.overrides))?;
     let result = engine.try_case(&draft.case()?);
     if !is_a_fault(&result) {
         let outcome = format!("{} {}", result.outcome.name(), result.message);
@@ -91,6 +87,7 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
         ));
     }
     print(&format!("{}: {}", result.outcome.name(), size_of(&draft)));
+    draft.about = about(&result, engine.seed());
     // Even a kill leaves the best so far.
     let shown = RefCell::new(size_of(&draft));
     let progress = |draft: &Draft| {
@@ -98,11 +95,11 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
         if shown.replace(size.clone()) != size {
             print(&size);
         }
-        let _ = (draft.model.lines.len() <= 30).then(|| draft.save(&options.output));
+        let _ = (draft.model.lines.len() <= 30).then(|| draft.save(&files.case));
     };
     let mut shrinker = Shrinker::new(&engine, draft, result, deadline, &progress);
     shrinker.run();
-    print(&save(&engine, &mut shrinker, &options.output)?);
+    print(&save(&engine, &mut shrinker, &files)?);
     let how = shrinker
         .cut_short
         .as_ref()

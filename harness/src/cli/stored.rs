@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use tensorcert_reports::{Diff, Results, write_atomically};
+use tensorcert_reports::{Diff, Output, OutputKind, Results};
 
-use super::outputs::{OutputOptions, is_same_file};
+use super::outputs::OutputOptions;
 use super::{complain, print};
+use crate::backend::DeviceName;
 
 #[derive(clap::Args)]
 pub(super) struct MergeOptions {
@@ -40,17 +41,12 @@ pub(super) struct ReportOptions {
     output: Option<PathBuf>,
 }
 
-fn require_apart(inputs: &[&PathBuf], output: &Path) -> Result<(), String> {
-    match inputs.iter().any(|input| is_same_file(input, output)) {
-        true => Err(format!("{} is read, so it cannot be written too", output.display())),
-        false => Ok(()),
-    }
-}
-
 /// What does fit together is reported all the same, with an error for each gap.
 pub(super) fn merge(MergeOptions { parts, devices, outputs }: MergeOptions) -> Result<ExitCode, String> {
-    let outputs = outputs.open(Path::new("reports/out"))?;
-    outputs.files().try_for_each(|(_, output)| require_apart(&parts.iter().collect::<Vec<_>>(), output))?;
+    let reports = outputs.claim(Path::new(""), &parts.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
+    reports.withdraw()?;
+    let devices: Vec<String> =
+        DeviceName::of(devices.iter().map(String::as_str)).into_iter().map(|name| name.shown).collect();
     let mut unread = Vec::new();
     let read =
         |path: &PathBuf| Some((path.display().to_string(), Results::read(path).map_err(|why| unread.push(why)).ok()?));
@@ -64,7 +60,7 @@ pub(super) fn merge(MergeOptions { parts, devices, outputs }: MergeOptions) -> R
     };
     unread.extend(devices.iter().filter(|name| !ran(name)).map(|name| format!("all results of `{name}` are missing")));
     results.gaps.extend(unread);
-    outputs.write(&results)?;
+    reports.write(&results)?;
     let tally = results.tally();
     print(&tally.to_string());
     results
@@ -82,20 +78,19 @@ pub(super) fn merge(MergeOptions { parts, devices, outputs }: MergeOptions) -> R
 }
 
 pub(super) fn diff(DiffOptions { old, new, markdown }: DiffOptions) -> Result<ExitCode, String> {
+    let markdown = markdown.map(|path| Output::claim(&path, OutputKind::CHANGES, &[&old, &new])).transpose()?;
+    markdown.iter().try_for_each(Output::withdraw)?;
     let diff = Diff::between(&Results::read(&old)?, &Results::read(&new)?);
     print(&diff.to_string());
-    if let Some(path) = markdown {
-        require_apart(&[&old, &new], &path)?;
-        write_atomically(&path, |file| file.write_all(diff.markdown().as_bytes()))
-            .map_err(|error| error.to_string())?;
-    }
+    markdown.iter().try_for_each(|output| output.write_bytes(diff.markdown()))?;
     Ok(if diff.regressions() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 pub(super) fn report(ReportOptions { results, output }: ReportOptions) -> Result<ExitCode, String> {
     let output = output.unwrap_or_else(|| results.with_extension("html"));
-    require_apart(&[&results], &output)?;
-    Results::read(&results)?.write_html(&output).map_err(|error| error.to_string())?;
+    let page = Output::claim(&output, OutputKind::PAGE, &[&results])?;
+    page.withdraw()?;
+    Results::read(&results)?.write_html(&page)?;
     print(&format!("HTML: {}", output.display()));
     Ok(ExitCode::SUCCESS)
 }

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use tensorcert_reports::{Certificate, Demands, Unverified};
+use tensorcert_reports::{Certificate, Demands, RULES, Unverified};
 
 use super::{complain, print};
 use crate::installation::stock_suite;
 use crate::profile::Profile;
+use crate::verdict::REVISION;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -45,6 +46,11 @@ pub(super) fn run(Options { certificate, public_key, profile, challenge_seed }: 
             valid.face().iter().for_each(|(name, value)| print(&format!("    {name}: {value}").replace('\n', " ")));
             if valid.profile.revision < latest {
                 print(&format!("notice: the profile has reached revision {latest} since"));
+            }
+            if valid.results.versions.get(RULES).is_none_or(|revision| revision != REVISION) {
+                print(&format!(
+                    "notice: it was judged by other rules than this tensorcert's, which are revision {REVISION}"
+                ));
             }
             Ok(ExitCode::SUCCESS)
         }

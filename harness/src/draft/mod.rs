@@ -1,11 +1,13 @@
 //! A case that a program makes or edits: for `shrink`, `fuzz` and `import`.
 
 mod edit;
+mod files;
 mod text;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub(crate) use files::{DraftFiles, only_case_in};
 use tensorcert_program::{CompileOptions, DType, Declaration, Dim, Extent, FlatModel, HostTensor, Layout, Scalar};
 pub(crate) use text::number;
 

@@ -1,13 +1,10 @@
 //! A draft as a case file, with its larger tensors in safetensors beside it.
 
 use std::fmt::Display;
-use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::json;
-use tensorcert_formats::write_safetensors;
 use tensorcert_program::{DType, Declaration, Extent, HostTensor, Layout, Scalar};
-use tensorcert_reports::write_atomically;
 
 use super::{Data, Draft, Tensor};
 use crate::case::{CaseRef, in_memory};
@@ -144,7 +141,7 @@ impl<Model: Display> Draft<Model> {
         .concat()
     }
 
-    fn filed(&self) -> impl Iterator<Item = (String, &Arc<HostTensor>)> {
+    pub(super) fn filed(&self) -> impl Iterator<Item = (String, &Arc<HostTensor>)> {
         self.tensors.iter().filter_map(|tensor| Some((tensor.name.clone(), tensor.filed()?)))
     }
 
@@ -152,15 +149,5 @@ impl<Model: Display> Draft<Model> {
     pub(crate) fn case(&self) -> Result<CaseRef, String> {
         const FILE: &str = "tensors.safetensors";
         in_memory(&self.yaml(FILE), FILE, self.filed().map(|(name, values)| (name, Ok(values.clone()))).collect())
-    }
-
-    pub(crate) fn save(&self, path: &Path) -> Result<(), String> {
-        let file = path.with_extension("safetensors");
-        if self.filed().next().is_some() {
-            let bytes = write_safetensors(self.filed().map(|(name, values)| (name, &**values)))?;
-            write_atomically(&file, |out| out.write_all(&bytes)).map_err(|error| error.to_string())?;
-        }
-        let text = self.yaml(&file.file_name().unwrap_or_default().to_string_lossy());
-        write_atomically(path, |out| out.write_all(text.as_bytes())).map_err(|error| error.to_string())
     }
 }

@@ -12,10 +12,12 @@ use super::workers::Workers;
 use super::{Config, Engine, Stop, canary, quoted};
 use crate::backend::Placement;
 use crate::case::{CaseRef, operators_by_dtype};
-use crate::expectations::{Kind, Rule, settle};
+use crate::expectations::{Expectations, Kind, Rule, settle};
 
 const MESSAGE_BYTES: usize = 16_000;
 const MODEL_BYTES: usize = 16_000;
+/// A case that is run again must leave the whole run's reports alone.
+const RERUN_FOLDER: &str = "reports/out/rerun";
 
 impl Engine {
     /// Gives a case its outcome on each of the devices at these positions. They share one evaluation of the reference.
@@ -23,12 +25,13 @@ impl Engine {
     pub(crate) fn check(
         &self,
         case: &CaseRef,
-        devices: &[(usize, Option<&Rule>)],
+        devices: &[(usize, &Expectations)],
         mut deliver: impl FnMut(usize, CaseResult),
     ) {
         let (mut workers, operators) = (self.take_workers(), operators_by_dtype(case));
         workers.reference.shared_case = (devices.len() > 1).then(|| self.cases_begun.fetch_add(1, Ordering::Relaxed));
-        for &(device, rule) in devices {
+        for &(device, expectations) in devices {
+            let rule = expectations.rule_for(&case.id, &operators);
             let mut result = settle(rule, self.config.retries, || self.attempt(&mut workers, case, device, rule));
             self.brakes.count(result.outcome);
             result.operators = operators.clone();
@@ -76,7 +79,7 @@ impl Engine {
         CaseResult {
             id: case.id.clone(),
             path: case.path().display().to_string(),
-            device: self.config.devices[device].name.to_owned(),
+            device: self.names[device].shown.clone(),
             outcome,
             observed: None,
             ran_on: placement.clone().map(|placement| placement.ran_on.unwrap_or_else(described)),
@@ -96,6 +99,7 @@ impl Engine {
             model: None,
             layers: Vec::new(),
             timing: remarks.timing.filter(|_| outcome == Outcome::Pass),
+            severity: (outcome == Outcome::Mismatch).then_some(remarks.severity),
             evidence: remarks.evidence.filter(|_| outcome == Outcome::Mismatch),
         }
     }
@@ -158,7 +162,8 @@ impl Engine {
     }
 
     pub(crate) fn rerun_flags(&self, device: usize) -> String {
-        let Config { seed, verdict_flags, devices, .. } = &self.config;
-        format!("--device {} --seed {seed}{verdict_flags}", quoted(devices[device].name))
+        let Config { seed, verdict_flags, .. } = &self.config;
+        let name = quoted(&self.names[device].for_a_command());
+        format!("--device {name} --seed {seed}{verdict_flags} --reports {RERUN_FOLDER}")
     }
 }

@@ -16,7 +16,8 @@ mod timeline;
 mod trials;
 mod workers;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
@@ -26,13 +27,14 @@ use brakes::Brakes;
 use check::Remarks;
 use link::Link;
 use tensorcert_program::Variation;
-use tensorcert_reports::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, Results};
+use tensorcert_reports::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, RULES, Results};
 pub(crate) use trials::RunData;
 use workers::Workers;
 
-use crate::backend::{Description, Device, Settings};
+use crate::backend::{Description, Device, DeviceName, Settings};
 use crate::case::{CaseRef, Override};
-use crate::installation::require_libtorch;
+use crate::installation::{reference_executable, require_libtorch};
+use crate::verdict::REVISION;
 use crate::worker::Budget;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -79,6 +81,7 @@ pub(crate) struct Engine {
     torch_version: String,
     /// Of each device.
     descriptions: Vec<Description>,
+    names: Vec<DeviceName>,
     idle: Mutex<Vec<Workers>>,
     interrupted: Arc<AtomicBool>,
     pub brakes: Brakes,
@@ -118,14 +121,15 @@ impl Engine {
         };
         let (started, brakes) = (SystemTime::now(), Brakes::new(config.max_failures, config.devices.len()));
         let (idle, cases_begun) = (Mutex::new(idle), AtomicU64::new(0));
-        Ok(Engine { config, started, torch_version, descriptions, idle, interrupted, brakes, cases_begun })
+        let names = DeviceName::of(config.devices.iter().map(|device| device.name));
+        Ok(Engine { config, started, torch_version, descriptions, names, idle, interrupted, brakes, cases_begun })
     }
 
     /// What people must be told before any result.
     pub(crate) fn notices(&self) -> impl Iterator<Item = String> {
         let stand_ins = self.descriptions.iter().filter_map(|description| description.stand_in.as_ref());
-        let relaxations = self.config.devices.iter().zip(&self.descriptions).flat_map(|(device, description)| {
-            description.declared().into_iter().map(|name| format!("`{}` declares that it {name}", device.name))
+        let relaxations = self.names.iter().zip(&self.descriptions).flat_map(|(device, description)| {
+            description.declared().into_iter().map(|name| format!("`{}` declares that it {name}", device.shown))
         });
         let caveats = self.descriptions.iter().filter_map(|description| description.caveat.clone());
         stand_ins
@@ -157,14 +161,24 @@ impl Engine {
         &self.config.devices
     }
 
-    /// The outcome and the notes of a case on the first device, which is a `reference:` one, under this variation.
+    pub(crate) fn names(&self) -> &[DeviceName] {
+        &self.names
+    }
+
+    /// All code outside this executable that decides an outcome.
+    pub(crate) fn files(&self) -> BTreeSet<PathBuf> {
+        let reference = self.config.recorded_by.is_none().then(reference_executable);
+        self.descriptions.iter().flat_map(|description| description.files.clone()).chain(reference).collect()
+    }
+
+    /// The outcome and the findings of a case on the first device, which is a `reference:` one, under this variation.
     pub(crate) fn check_varied(&self, case: &CaseRef, variation: Variation) -> (Outcome, Vec<String>) {
         let mut remarks = Remarks::default();
         let verdict = self.with_workers(|workers| {
             Link::new(self, &mut workers.devices[0], 0).vary(variation)?;
             check::run(self, workers, case, 0, &mut remarks)
         });
-        (verdict.map_or_else(|Stop(outcome, _)| outcome, |_| Outcome::Pass), remarks.notes)
+        (verdict.map_or_else(|Stop(outcome, _)| outcome, |_| Outcome::Pass), remarks.backends_notes)
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Workers>> {
@@ -183,9 +197,9 @@ impl Engine {
     }
 
     pub(crate) fn device_infos(&self) -> Vec<DeviceInfo> {
-        let devices = self.config.devices.iter().zip(&self.descriptions);
+        let devices = self.names.iter().zip(&self.descriptions);
         let devices = devices.map(|(device, about)| DeviceInfo {
-            name: device.name.to_owned(),
+            name: device.shown.clone(),
             hardware: about.hardware_name(),
             is_simulator: about.is_simulator,
             versions: about.versions.clone(),
@@ -198,7 +212,7 @@ impl Engine {
     /// Ends the workers, and gathers the results.
     pub(crate) fn finish(&self, cases: Vec<CaseResult>, file_errors: Vec<FileError>) -> Results {
         self.idle().clear();
-        let versions = [("tensorcert", env!("CARGO_PKG_VERSION")), ("torch", &self.torch_version)];
+        let versions = [("tensorcert", env!("CARGO_PKG_VERSION")), (RULES, REVISION), ("torch", &self.torch_version)];
         Results {
             version: FORMAT_VERSION,
             started: self.started.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_secs()),

@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use tensorcert_reports::{Outcome, check_writable};
+use tensorcert_reports::{Outcome, Output, OutputKind};
 
-use super::{Kind, Rule};
-use crate::case::{Suite, enclosing_suite, yaml_files_in};
+use super::{Kind, Rule, ceilings};
+use crate::backend::DeviceName;
+use crate::case::{Suite, dtype, enclosing_suite, operator_name, yaml_files_in};
 use crate::pattern::Pattern;
 use crate::yaml::{self, Fields, Node, Read, Value, choice, require_version};
 
 /// What tells such a file from a case file.
 pub(crate) const FILE_KEY: &str = "expectations";
 const FILE_KEYS: &[&str] = &["version", "device", FILE_KEY];
-const RULE_KEYS: &[&str] = &["case", "expect", "outcome", "message", "reason"];
+const RULE_KEYS: &[&str] =
+    &["case", "op", "dtype", "expect", "outcome", "message", "symptom", "max_error", "max_share", "reason"];
 const OUTCOMES: [Outcome; 8] = {
     use Outcome::*;
     [Mismatch, Expectation, Fallback, Compile, Run, Crash, Timeout, Memory]
@@ -25,6 +27,8 @@ pub(crate) struct Expectations {
     /// Where they are, or where an update would put them.
     pub(super) path: Option<PathBuf>,
     pub(super) rules: Vec<Rule>,
+    /// The file, while a run may update it.
+    pub(super) output: Option<Output>,
 }
 
 /// Where to look.
@@ -45,14 +49,26 @@ fn rule(node: &Node) -> Read<Rule> {
     match kind {
         Kind::Fail => fields.required("outcome").map(drop)?,
         Kind::Flake => {}
-        Kind::Skip | Kind::Pass => fields.forbid(&["outcome", "message"], "describes a failure, which this is not")?,
+        Kind::Skip | Kind::Pass => {
+            fields.forbid(&["outcome", "message", "symptom"], "describes a failure, which this is not")?
+        }
     }
     let filled = |node: &Node| match node.text()?.trim() {
         "" => node.expected("some text"),
         text => Ok(text.to_owned()),
     };
+    let op = fields.read("op", |node| operator_name(&node.text()?).or_else(|why| node.refuse(why)))?;
+    let dtype = fields.read("dtype", dtype)?;
+    let case = if op.is_some() || dtype.is_some() {
+        fields.read("case", filled)?
+    } else {
+        Some(filled(fields.required("case")?)?)
+    };
     Ok(Rule {
-        case: Pattern::new(&filled(fields.required("case")?)?),
+        case: Pattern::new(case.as_deref().unwrap_or("*")),
+        op: op.map(|name| name.replace("::", ".")),
+        dtype,
+        ceiling: ceilings::read(&fields)?,
         kind,
         outcome: fields.read("outcome", |node| choice(node, "outcome", &OUTCOMES.map(|one| (one.name(), one))))?,
         message: fields.read("message", filled)?.map(|text| Pattern::new(&text)),
@@ -90,7 +106,7 @@ fn file_name(device: &str) -> String {
 
 impl Expectations {
     /// One for each device, by the name of what really runs.
-    pub(crate) fn find(search: &Search, devices: &[&str]) -> Result<Vec<Expectations>, String> {
+    pub(crate) fn find(search: &Search, devices: &[DeviceName]) -> Result<Vec<Expectations>, String> {
         let (paths, folders) = match *search {
             Search::Nowhere => Default::default(),
             Search::Named { files, .. } => (files.to_vec(), BTreeSet::new()),
@@ -106,16 +122,19 @@ impl Expectations {
             let is_new = matches!(search, Search::Named { may_be_new: true, .. }) && !path.exists();
             let (pattern, rules) = if is_new { Default::default() } else { read(&path)? };
             let is_named = matches!(search, Search::Named { .. });
-            let is_for = |device: &str| match &pattern {
-                Some(pattern) => pattern.matches(device),
-                None => is_named || path.file_stem().is_some_and(|stem| *stem == *file_name(device)),
+            let is_for = |device: &DeviceName| {
+                [&device.shown, &device.typed].into_iter().any(|name| match &pattern {
+                    Some(pattern) => pattern.matches(name),
+                    None => is_named || path.file_stem().is_some_and(|stem| *stem == *file_name(name)),
+                })
             };
-            if is_named && !devices.iter().any(|device| is_for(device)) {
+            if is_named && !devices.iter().any(is_for) {
+                let devices: Vec<&str> = devices.iter().map(|device| device.shown.as_str()).collect();
                 return Err(format!("{} is for another device than `{}`", path.display(), devices.join("` or `")));
             }
             for (device, own) in devices.iter().zip(&mut found).filter(|(device, _)| is_for(device)) {
                 if let Some(other) = own.path.replace(path.clone()) {
-                    return Err(format!("{} and {} are both for `{device}`", other.display(), path.display()));
+                    return Err(format!("{} and {} are both for `{}`", other.display(), path.display(), device.shown));
                 }
                 own.rules = rules.clone();
             }
@@ -124,15 +143,15 @@ impl Expectations {
         {
             own.path = folders
                 .first()
-                .map(|folder| folder.join(format!("{}.yaml", file_name(device))))
+                .map(|folder| folder.join(format!("{}.yaml", file_name(&device.shown))))
                 .filter(|path| !path.exists());
         }
         Ok(found)
     }
 
-    /// The last rule that names a case is the one in force.
-    pub(crate) fn rule_for(&self, id: &str) -> Option<&Rule> {
-        self.rules.iter().rfind(|rule| rule.case.names_case(id))
+    /// The last rule that names a case is the one in force. `calls` has each `operator:dtype` of the case.
+    pub(crate) fn rule_for(&self, id: &str, calls: &[String]) -> Option<&Rule> {
+        self.rules.iter().rfind(|rule| rule.names(id, calls))
     }
 
     /// The file, if it has any rules.
@@ -141,11 +160,15 @@ impl Expectations {
     }
 
     /// Finds out before a run that its updates have nowhere to go.
-    pub(crate) fn require_own_files(all: &[Expectations]) -> Result<(), String> {
+    pub(crate) fn claim_own_files(all: &mut [Expectations]) -> Result<(), String> {
         let paths: BTreeSet<&PathBuf> = all.iter().flat_map(|own| &own.path).collect();
         if paths.len() < all.len() {
             return Err("--update-expectations needs a file for each device; name it with --expectations".to_owned());
         }
-        paths.into_iter().try_for_each(|path| check_writable(path)).map_err(|error| error.to_string())
+        let kind = OutputKind { name: "an expectations file", recognizes: |path| read(path).is_ok() };
+        for own in all {
+            own.output = own.path.as_ref().map(|path| Output::claim(path, kind, &[])).transpose()?;
+        }
+        Ok(())
     }
 }

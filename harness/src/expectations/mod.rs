@@ -1,10 +1,12 @@
 //! A device's known failures, flakes and skips, and what they make of a result.
 
+mod ceilings;
 mod file;
 mod update;
 
 pub(crate) use file::{Expectations, FILE_KEY, Search, read_rules};
-use tensorcert_reports::{CaseResult, Outcome};
+use tensorcert_program::DType;
+use tensorcert_reports::{CaseResult, Ceiling, Outcome, Severity};
 
 use crate::pattern::Pattern;
 
@@ -17,22 +19,57 @@ pub(crate) enum Kind {
     Pass,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// How often a known flake is run again unless `--retries` says otherwise. One that fails half its runs fails them all once in 1,000.
+const RETRIES_OF_A_FLAKE: usize = 9;
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Rule {
     case: Pattern,
+    /// With either of these, it names only the cases that call this operator in this dtype.
+    op: Option<String>,
+    dtype: Option<DType>,
     pub kind: Kind,
     /// How it fails. A flake may leave that open.
     outcome: Option<Outcome>,
     message: Option<Pattern>,
+    /// How wrong a mismatch may be.
+    ceiling: Option<Ceiling>,
     pub reason: String,
 }
 
+/// How a case failed.
+#[derive(Clone, Copy)]
+struct Failure<'a> {
+    outcome: Outcome,
+    message: &'a str,
+    severity: Option<Severity>,
+}
+
 impl Rule {
-    /// Whether it foretells this failure.
-    pub(crate) fn describes(&self, outcome: Outcome, message: &str) -> bool {
+    /// `calls` has each `operator:dtype` of the case.
+    fn names(&self, id: &str, calls: &[String]) -> bool {
+        let is_named = |(op, dtype): (&str, &str)| {
+            self.op.as_ref().is_none_or(|own| own == op) && self.dtype.is_none_or(|own| own.name() == dtype)
+        };
+        self.case.names_case(id)
+            && (!self.is_of_a_cause() || calls.iter().filter_map(|call| call.rsplit_once(':')).any(is_named))
+    }
+
+    /// A fault in an operator does not show on all data, so the cases of such a rule may pass.
+    fn is_of_a_cause(&self) -> bool {
+        self.op.is_some() || self.dtype.is_some()
+    }
+
+    /// Whether it foretells a failure of this kind, however bad.
+    fn resembles(&self, failure: Failure) -> bool {
         matches!(self.kind, Kind::Fail | Kind::Flake)
-            && self.outcome.map_or(is_the_devices(outcome), |expected| expected == outcome)
-            && self.message.as_ref().is_none_or(|pattern| pattern.occurs_in(message))
+            && self.outcome.map_or(is_the_devices(failure.outcome), |expected| expected == failure.outcome)
+            && self.message.as_ref().is_none_or(|pattern| pattern.occurs_in(failure.message))
+    }
+
+    fn describes(&self, failure: Failure) -> bool {
+        self.resembles(failure)
+            && self.ceiling.zip(failure.severity).is_none_or(|(ceiling, severity)| ceiling.allows(&severity))
     }
 }
 
@@ -45,8 +82,11 @@ fn is_the_devices(outcome: Outcome) -> bool {
 pub(crate) fn settle(rule: Option<&Rule>, retries: usize, mut attempt: impl FnMut() -> CaseResult) -> CaseResult {
     let first = attempt();
     let kind = rule.map_or(Kind::Pass, |rule| rule.kind);
-    let (reason, is_foretold) =
-        rule.map_or(("", false), |rule| (&rule.reason, rule.describes(first.outcome, &first.message)));
+    let reason = rule.map_or("", |rule| &rule.reason);
+    let failure = Failure { outcome: first.outcome, message: &first.message, severity: first.severity };
+    let is_foretold = rule.is_some_and(|rule| rule.describes(failure));
+    let is_worse = !is_foretold && rule.is_some_and(|rule| rule.resembles(failure));
+    let retries = if kind == Kind::Flake && is_foretold && retries == 0 { RETRIES_OF_A_FLAKE } else { retries };
     let is_settled = !is_the_devices(first.outcome) || (kind == Kind::Fail && is_foretold);
     let (mut result, mut attempts, mut has_passed) = (first, 1, false);
     while !is_settled && !has_passed && attempts <= retries {
@@ -57,23 +97,32 @@ pub(crate) fn settle(rule: Option<&Rule>, retries: usize, mut attempt: impl FnMu
         (attempts, has_passed) = (attempts + 1, again.outcome == Outcome::Pass);
         result.seconds += again.seconds;
     }
+    if is_foretold && result.severity.is_some() && rule.is_some_and(|rule| rule.ceiling.is_none()) {
+        result
+            .notes
+            .push("its entry has no ceiling, so it hides any worsening; --update-expectations adds one".to_owned());
+    }
     let (observed, cause) = (result.outcome, result.message.clone());
     let mut becomes = |outcome, message: String| {
         (result.observed, result.outcome, result.message) = (Some(observed), outcome, message);
     };
     match (kind, observed) {
+        (Kind::Fail, Outcome::Pass) if rule.is_some_and(Rule::is_of_a_cause) => {}
         (Kind::Fail, Outcome::Pass) => {
             becomes(Outcome::UnexpectedPass, format!("it passes, but should fail: {reason}"))
         }
         (Kind::Flake, Outcome::Pass) => result.notes.push(format!("it is known to flake: {reason}")),
         (Kind::Fail, _) if is_foretold => becomes(Outcome::Skipped, format!("fails as expected: {reason}\n{cause}")),
-        (Kind::Flake, _) if is_foretold && (has_passed || attempts == 1) => {
+        (Kind::Flake, _) if is_foretold && has_passed => {
             becomes(Outcome::Skipped, format!("flakes as expected: {reason}\n{cause}"));
         }
         _ if has_passed => becomes(Outcome::Flaky, format!("it passed only at attempt {attempts}\n{cause}")),
         (Kind::Fail | Kind::Flake, _) if is_the_devices(observed) => {
-            let how =
-                if is_foretold { format!("failed all {attempts} attempts") } else { "failed in another way".into() };
+            let how = match result.severity {
+                _ if is_foretold => format!("failed all {attempts} attempts"),
+                Some(severity) if is_worse => format!("went past its entry's ceiling, with {severity}"),
+                _ => "failed in another way".to_owned(),
+            };
             result.notes.push(format!("it is expected to {}, but {how}: {reason}", kind.name()));
         }
         _ => result.notes.extend((attempts > 1).then(|| format!("it failed all {attempts} attempts"))),

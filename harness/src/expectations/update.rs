@@ -1,13 +1,12 @@
-//! `--update-expectations`: makes a file agree with a run. It removes and appends rules, and keeps all other text.
+//! `--update-expectations`: makes a file agree with a run. It removes and appends rules, adds ceilings, and keeps all other text.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
 
 use serde_json::Value as Json;
-use tensorcert_reports::{CaseResult, Outcome, write_atomically};
+use tensorcert_reports::{CaseResult, Ceiling, Outcome, Output};
 
 use super::file::{FILE_KEY, read_rules, rule_nodes};
-use super::{Expectations, Kind, Rule, is_the_devices};
+use super::{Expectations, Failure, Kind, Rule, ceilings, is_the_devices};
 use crate::pattern::Pattern;
 use crate::yaml::{self, Editor, Node};
 
@@ -16,28 +15,28 @@ const MAX_MESSAGE_WORDS: usize = 16;
 
 /// What a case did, whatever was expected of it.
 struct Observation<'a> {
-    id: &'a str,
+    result: &'a CaseResult,
     kind: Kind,
-    outcome: Outcome,
-    cause: &'a str,
+    failure: Failure<'a>,
 }
 
 impl<'a> Observation<'a> {
     fn of(result: &'a CaseResult) -> Option<Self> {
-        let outcome = result.observed.unwrap_or(result.outcome);
-        let (kind, cause) = match result.outcome {
+        let (kind, message) = match result.outcome {
             Outcome::Pass | Outcome::UnexpectedPass => (Kind::Pass, ""),
             Outcome::Flaky => (Kind::Flake, result.message.split_once('\n')?.1),
             failure if is_the_devices(failure) => (Kind::Fail, result.message.as_str()),
             _ => return None,
         };
-        Some(Observation { id: &result.id, kind, outcome, cause })
+        let failure =
+            Failure { outcome: result.observed.unwrap_or(result.outcome), message, severity: result.severity };
+        Some(Observation { result, kind, failure })
     }
 
     fn agrees_with(&self, rule: Option<&Rule>) -> bool {
         match (self.kind, rule) {
-            (Kind::Pass, rule) => rule.is_none_or(|rule| rule.kind != Kind::Fail),
-            (kind, rule) => rule.is_some_and(|rule| rule.kind == kind && rule.describes(self.outcome, self.cause)),
+            (Kind::Pass, rule) => rule.is_none_or(|rule| rule.kind != Kind::Fail || rule.is_of_a_cause()),
+            (kind, rule) => rule.is_some_and(|rule| rule.kind == kind && rule.describes(self.failure)),
         }
     }
 
@@ -54,11 +53,12 @@ impl<'a> Observation<'a> {
             }
             _ => UNEXAMINED.to_owned(),
         };
-        let failure =
-            [format!("  outcome: {}", self.outcome.name()), format!("  message: {}", quoted(&gist(self.cause)))];
-        [format!("- case: {}", quoted(&Pattern::escape(self.id))), format!("  expect: {}", self.kind.name())]
+        let Failure { outcome, message, severity } = self.failure;
+        let failure = [format!("outcome: {}", outcome.name()), format!("message: {}", quoted(&gist(message)))];
+        let failure = failure.into_iter().chain(severity.iter().flat_map(|own| ceilings::entries(own.ceiling())));
+        [format!("- case: {}", quoted(&Pattern::escape(&self.result.id))), format!("  expect: {}", self.kind.name())]
             .into_iter()
-            .chain(failure.into_iter().filter(|_| self.kind != Kind::Pass))
+            .chain(failure.filter(|_| self.kind != Kind::Pass).map(|entry| format!("  {entry}")))
             .chain([format!("  reason: {}", quoted(&reason))])
             .collect()
     }
@@ -89,17 +89,14 @@ impl Expectations {
         results: &[&CaseResult],
         has_whole_files: bool,
     ) -> Result<String, String> {
-        let path = self.path.as_deref().expect("checked before the run");
+        let output = self.output.as_ref().expect("claimed before the run");
         let observations: Vec<Observation> = results.iter().filter_map(|result| Observation::of(result)).collect();
         let is_wrong_about: Vec<&Observation> =
-            observations.iter().filter(|seen| !seen.agrees_with(self.rule_for(seen.id))).collect();
-        let wrong_ids: HashSet<&str> = is_wrong_about.iter().map(|seen| seen.id).collect();
+            observations.iter().filter(|seen| !seen.agrees_with(self.rule_of(seen.result))).collect();
+        let wrong_ids: HashSet<&str> = is_wrong_about.iter().map(|seen| seen.result.id.as_str()).collect();
         let files: HashSet<&str> = results.iter().filter_map(|result| Some(result.id.split_once("::")?.0)).collect();
         let is_outdated = |rule: &Rule| {
-            let mut governed = results
-                .iter()
-                .filter(|result| self.rule_for(&result.id).is_some_and(|own| std::ptr::eq(own, rule)))
-                .peekable();
+            let mut governed = results.iter().filter(|result| self.is_under(rule, result)).peekable();
             let has_seen_all = match governed.peek() {
                 Some(only) if rule.case.is_just(&only.id) => true,
                 Some(_) => {
@@ -110,39 +107,53 @@ impl Expectations {
             has_seen_all && governed.all(|result| wrong_ids.contains(result.id.as_str()))
         };
         let removed: BTreeSet<usize> = (0..self.rules.len()).filter(|&at| is_outdated(&self.rules[at])).collect();
-        let kept: Vec<Rule> = self
-            .rules
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| !removed.contains(at))
-            .map(|(_, rule)| rule.clone())
-            .collect();
-        let kept = Expectations { path: None, rules: kept };
-        let unexplained = is_wrong_about.iter().filter(|seen| !seen.agrees_with(kept.rule_for(seen.id)));
-        let added: Vec<Vec<String>> = unexplained.map(|seen| seen.text(self.rule_for(seen.id))).collect();
-        if removed.is_empty() && added.is_empty() {
+        let mut kept = Expectations::default();
+        let mut new_ceilings = Vec::new();
+        for (at, rule) in self.rules.iter().enumerate().filter(|(at, _)| !removed.contains(at)) {
+            let new_ceiling = rule.ceiling.is_none().then(|| self.ceiling_for(rule, results)).flatten();
+            new_ceilings.extend(new_ceiling.map(|ceiling| (at, ceiling)));
+            kept.rules.push(Rule { ceiling: rule.ceiling.or(new_ceiling), ..rule.clone() });
+        }
+        let unexplained = is_wrong_about.iter().filter(|seen| !seen.agrees_with(kept.rule_of(seen.result)));
+        let added: Vec<Vec<String>> = unexplained.map(|seen| seen.text(self.rule_of(seen.result))).collect();
+        if removed.is_empty() && added.is_empty() && new_ceilings.is_empty() {
             return Ok(format!("the expectations of `{device}` need no update"));
         }
-        write(path, device, &removed, &added.concat(), &kept.rules)
-            .map_err(|why| format!("cannot update {}: {why}", path.display()))?;
-        Ok(format!("updated {}: {} added, {} removed", path.display(), added.len(), removed.len()))
+        let edit = |text: &str| {
+            let edited = edited(&ceilings::added(text, &new_ceilings)?, &removed, &added.concat())?;
+            let rules = yaml::parse(&edited).and_then(|root| read_rules(&root)).ok()?;
+            (rules.len() == kept.rules.len() + added.len() && rules.starts_with(&kept.rules)).then_some(edited)
+        };
+        let path = output.path().display();
+        write(output, device, edit).map_err(|why| format!("cannot update {path}: {why}"))?;
+        let bounded =
+            if new_ceilings.is_empty() { String::new() } else { format!(", {} given a ceiling", new_ceilings.len()) };
+        Ok(format!("updated {path}: {} added, {} removed{bounded}", added.len(), removed.len()))
+    }
+
+    fn rule_of(&self, result: &CaseResult) -> Option<&Rule> {
+        self.rule_for(&result.id, &result.operators)
+    }
+
+    fn is_under(&self, rule: &Rule, result: &CaseResult) -> bool {
+        self.rule_of(result).is_some_and(|own| std::ptr::eq(own, rule))
+    }
+
+    /// For the mismatches that a rule has excused in this run.
+    fn ceiling_for(&self, rule: &Rule, results: &[&CaseResult]) -> Option<Ceiling> {
+        let excused = results.iter().filter(|result| result.outcome == Outcome::Skipped && result.severity.is_some());
+        let severities = excused.filter(|result| self.is_under(rule, result)).filter_map(|result| result.severity);
+        severities.map(|severity| severity.ceiling()).reduce(Ceiling::joined)
     }
 }
 
-fn write(path: &Path, device: &str, removed: &BTreeSet<usize>, added: &[String], kept: &[Rule]) -> Result<(), String> {
-    let edit = |text: &str| {
-        let edited = edited(text, removed, added)?;
-        let rules = yaml::parse(&edited).and_then(|root| read_rules(&root)).ok()?;
-        let new = added.iter().filter(|line| line.starts_with('-')).count();
-        (rules.len() == kept.len() + new && rules.starts_with(kept)).then_some(edited)
-    };
+fn write(output: &Output, device: &str, edit: impl FnOnce(&str) -> Option<String>) -> Result<(), String> {
     let unfit = || "it has changed meanwhile, or its rules are not a block list, or share anchors".to_owned();
-    if !path.exists() {
+    if !output.path().exists() {
         let device = Json::from(Pattern::escape(device));
-        let text = edit(&format!("version: 1\ndevice: {device}\n{FILE_KEY}:\n")).ok_or_else(unfit)?;
-        return write_atomically(path, |file| file.write_all(text.as_bytes())).map_err(|error| error.to_string());
+        return output.write_bytes(edit(&format!("version: 1\ndevice: {device}\n{FILE_KEY}:\n")).ok_or_else(unfit)?);
     }
-    let mut editor = Editor::open(path)?;
+    let mut editor = Editor::open(output.path())?;
     editor.rewrite(edit).ok_or_else(unfit)?;
     editor.save()
 }

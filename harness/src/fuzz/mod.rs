@@ -186,9 +186,14 @@ impl Writer<'_> {
     }
 }
 
+/// A model's name is this and its number.
+pub(crate) fn name_prefix(seed: u64) -> String {
+    format!("seed_{seed}_model_")
+}
+
 /// The model with this number under the engine's seed. `None` if the run is interrupted.
 pub(crate) fn generate(engine: &Engine, number: usize) -> Option<Draft> {
-    let name = format!("seed_{}_model_{number}", engine.seed());
+    let name = format!("{}{number}", name_prefix(engine.seed()));
     let mut chance = Chance(ChaCha8Rng::from_seed(*blake3::hash(name.as_bytes()).as_bytes()));
     let (sizes, has_gradients, may_write) =
         ((0..3).map(|_| chance.pick(&SIZES)).collect(), chance.percent(25), chance.percent(55));

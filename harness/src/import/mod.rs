@@ -11,11 +11,13 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
+use crate::draft::only_case_in;
 use archive::Archive;
 use schema::{Payloads, Program, TensorMeta, dtype, example_size, untag};
 use serde_json::Value as Json;
 use sizes::Dims;
 use tensorcert_program::{HostTensor, Kind, Layout};
+use tensorcert_reports::OutputKind;
 use text::{Writer, plain, value_name};
 
 use crate::draft::{Data, Draft, Tensor};
@@ -194,3 +196,12 @@ pub(crate) fn import(path: &Path, name: &str) -> Result<Draft<String>, String> {
     let dims = dims.found.into_iter().map(|(_, dim, sizes)| (dim, sizes)).collect();
     Ok(Draft { name: plain(name, "_.-"), dims, tensors, model: writer.lines.join("\n"), ..Draft::default() })
 }
+
+/// An imported case has the name of its file.
+pub(crate) const IMPORTED_CASE: OutputKind = OutputKind {
+    name: "an imported case",
+    recognizes: |path| {
+        let name = plain(&path.file_stem().unwrap_or_default().to_string_lossy(), "_.-");
+        only_case_in(path).is_some_and(|case| case.get("name").is_some_and(|own| own.to_string() == name))
+    },
+};

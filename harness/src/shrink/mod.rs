@@ -1,14 +1,16 @@
 //! Reduces a failing case for as long as it fails in the same way.
 
 mod blame;
+mod files;
 mod ops;
 mod script;
 mod tensors;
 
 use std::time::Instant;
 
+pub(crate) use files::{ShrunkFiles, about};
 pub(crate) use script::script;
-use tensorcert_reports::{CaseResult, Outcome, Symptom, without_numbers};
+use tensorcert_reports::{CaseResult, Harm, Outcome, without_numbers};
 
 use crate::draft::Draft;
 use crate::engine::Engine;
@@ -19,15 +21,17 @@ pub(crate) struct Way(&'static str, String);
 
 impl Way {
     pub(crate) fn of(result: &CaseResult) -> Way {
-        let cause = without_numbers(&result.message);
-        let detail = match (&result.evidence, result.outcome) {
-            (Some(evidence), _) if evidence.symptom == Symptom::SignOfZero => "the sign of zero".to_owned(),
-            (Some(_), _) => "values".to_owned(),
-            // The rest names tensors and their types, which change.
-            (_, Outcome::Mismatch) => {
-                ["dtype", "shape"].into_iter().find(|word| cause.contains(word)).unwrap_or_default().to_owned()
-            }
-            _ => cause.split(" (model line").next().unwrap_or_default().chars().take(60).collect(),
+        let detail = match result.severity.map(|severity| severity.symptom) {
+            // An infinity may turn into a mere wrong value as the case shrinks.
+            Some(Harm::NotFinite) => Harm::WrongValues.name().to_owned(),
+            Some(symptom) => symptom.name().to_owned(),
+            None => without_numbers(&result.message)
+                .split(" (model line")
+                .next()
+                .unwrap_or_default()
+                .chars()
+                .take(60)
+                .collect(),
         };
         Way(result.outcome.name(), detail)
     }

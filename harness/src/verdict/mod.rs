@@ -5,6 +5,8 @@ mod comparison;
 mod envelope;
 mod evidence;
 mod memory;
+mod revision;
+mod severity;
 mod sharing;
 mod signal;
 mod spread;
@@ -13,11 +15,12 @@ pub(crate) use answers::{check_answer, check_strides};
 use comparison::Comparison;
 pub(crate) use envelope::Envelope;
 pub(crate) use memory::{Placed, Unusable, Value, observe, on_dense_inputs};
+pub(crate) use revision::REVISION;
 pub(crate) use sharing::Memories;
 pub(crate) use signal::{Signal, Weakness};
 pub(crate) use spread::{Redraws, Spread, Suspicion};
 use tensorcert_program::{DType, HostTensor};
-use tensorcert_reports::{Accuracy, Evidence, Layer};
+use tensorcert_reports::{Accuracy, Evidence, Harm, Layer, Severity};
 
 /// How far a result may be from the reference.
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +77,10 @@ pub(crate) enum Verdict {
 #[derive(Default)]
 pub(crate) struct Mismatch {
     pub message: String,
+    /// The position of the result that the message is about.
+    pub result: Option<usize>,
     pub evidence: Option<Box<Evidence>>,
+    pub severity: Severity,
     /// Of each result.
     pub errors: Vec<Layer>,
     /// Whether rounding decides a mask that the device was not asked for, which may be the whole cause.
@@ -168,15 +174,15 @@ pub(crate) fn judge<A: Allowances + ?Sized>(trial: &Trial, allowances: &mut A) -
 
 impl Trial<'_> {
     /// The error is for a result of the wrong dtype or shape.
-    fn comparison<'a>(&'a self, at: usize, envelopes: &'a [Envelope]) -> Result<Comparison<'a>, String> {
+    fn comparison<'a>(&'a self, at: usize, envelopes: &'a [Envelope]) -> Result<Comparison<'a>, (Harm, String)> {
         let (got, eager, envelope, label) = (&self.got[at], &self.eager[at], envelopes.get(at), &self.labels[at]);
         let is_comparable = self.eager_applies || envelope.is_none();
         let sizes = if is_comparable { &eager.sizes } else { envelope.map_or(&eager.sizes, Envelope::sizes) };
         if got.dtype != eager.dtype {
-            return Err(format!("{label} has dtype {}, but eager's has {}", got.dtype, eager.dtype));
+            return Err((Harm::Dtype, format!("{label} has dtype {}, but eager's has {}", got.dtype, eager.dtype)));
         }
         if got.sizes != *sizes {
-            return Err(format!("{label} has shape {:?}, but eager's has {sizes:?}", got.sizes));
+            return Err((Harm::Shape, format!("{label} has shape {:?}, but eager's has {sizes:?}", got.sizes)));
         }
         let tolerance = self.bound.tolerance(got.dtype);
         let envelope = envelope.filter(|envelope| envelope.sizes() == sizes);
@@ -195,9 +201,15 @@ impl Trial<'_> {
     /// Describes the first result that fails.
     fn mismatch(&self, envelopes: &[Envelope]) -> Option<Mismatch> {
         (0..self.got.len()).find_map(|at| match self.comparison(at, envelopes) {
-            Err(message) => Some(message.into()),
+            Err((symptom, message)) => Some(Mismatch {
+                result: Some(at),
+                severity: Severity { symptom, ..Severity::default() },
+                ..message.into()
+            }),
             Ok(comparison) => comparison.worst_miss().map(|miss| Mismatch {
                 message: format!("{}: {miss}", self.labels[at]),
+                result: Some(at),
+                severity: self.severity(envelopes),
                 evidence: Some(Box::new(comparison.evidence(&self.labels[at]))),
                 errors: (0..self.got.len()).map(|at| self.error_of(at, envelopes)).collect(),
                 has_open_masks: false,

@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -12,8 +12,10 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
+use tensorcert_program::{SIGNAL_DELAY, was_asked_to_end};
 
 use super::{Log, frames};
+use crate::installation::KEY_PASSWORD;
 
 /// How often a blocked exchange looks at the clock, and for Ctrl-C.
 const POLL: Duration = Duration::from_millis(50);
@@ -51,7 +53,7 @@ impl Worker {
         socket.set_write_timeout(Some(POLL))?;
         let (scratch, log) = (tempfile::Builder::new().prefix("tensorcert-").tempdir()?, Log::new()?);
         // In a group of its own, it does not get the terminal's Ctrl-C, and its children die with it.
-        command.process_group(0).env("TMPDIR", scratch.path()).env(SCRATCH, scratch.path());
+        command.process_group(0).env("TMPDIR", scratch.path()).env(SCRATCH, scratch.path()).env_remove(KEY_PASSWORD);
         let child = command.stdin(OwnedFd::from(theirs)).stdout(log.stdio()?).stderr(log.stdio()?).spawn()?;
         Ok(Worker { child, socket, log, _scratch: scratch, is_alive: true })
     }
@@ -72,6 +74,13 @@ impl Worker {
         budget.remaining = budget.remaining.saturating_sub(started.elapsed());
         reply.map_err(|error| {
             let status = self.kill();
+            if status.as_ref().is_ok_and(|&status| was_asked_to_end(status)) {
+                let deadline = Instant::now() + SIGNAL_DELAY;
+                while Instant::now() < deadline && !budget.interrupted.load(Ordering::Relaxed) {
+                    std::thread::sleep(POLL);
+                }
+            }
+            let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
             match error.kind() {
                 _ if budget.interrupted.load(Ordering::Relaxed) => Lost::Interrupted,
                 io::ErrorKind::TimedOut => Lost::TimedOut,
@@ -87,18 +96,18 @@ impl Worker {
     }
 
     /// Ends the worker and its children, and says how it ended.
-    fn kill(&mut self) -> String {
+    fn kill(&mut self) -> io::Result<ExitStatus> {
         // Once the child is reaped, its number may be another's.
         if std::mem::take(&mut self.is_alive) {
             let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
         }
-        self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+        self.child.wait()
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.kill();
+        let _ = self.kill();
     }
 }
 

@@ -1,5 +1,6 @@
 //! YAML as a tree whose every node knows where it was written.
 
+mod beginning;
 mod editor;
 mod fields;
 mod load;
@@ -10,6 +11,7 @@ mod text;
 use std::fmt;
 use std::path::Path;
 
+pub(crate) use beginning::beginning;
 pub(crate) use editor::{Editor, visible_lines};
 pub(crate) use fields::{Fields, choice, require_version, switch, words};
 pub(crate) use position::Position;

@@ -30,6 +30,16 @@ fn matrix_size() {
     accepted(of_digits(5, ""), 100_000);
     refused(of_digits(5, "w: [0, 1]"), "limit of 100,000");
     refused(of_digits(40, ""), "limit of 100,000");
+    // Neither file is read as far as its broken end.
+    refused(format!("{CASE}matrix: {{v: [{}0]}}\n]", "0,".repeat(8_000_000)), "limit of 100,000");
+    refused(format!("{CASE}matrix:\n    v:\n{}]", "    - 0\n".repeat(2_000_000)), "limit of 100,000");
+    accepted(
+        format!(
+            "cases:\n- {{name: a, model: return matrix, inputs: {{matrix: {{values: [{}0]}}}}}}",
+            "0,".repeat(400_000)
+        ),
+        1,
+    );
 }
 
 #[test]

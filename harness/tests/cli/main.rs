@@ -14,6 +14,7 @@ mod limits;
 mod metal;
 mod nightly;
 mod npu;
+mod outputs;
 mod packages;
 mod passes;
 mod reports;

@@ -91,7 +91,9 @@ fn the_command_in_a_failure_repeats_just_that_failure() {
         let script = format!(r#"tensorcert() {{ "$COMMAND" "$@"; }}; {}"#, failure.rerun.as_ref().unwrap());
         let mut shell = sandbox.program("sh");
         Finished::of(shell.args(["-c", &script]).env("COMMAND", env!("CARGO_BIN_EXE_tensorcert"))).exits(1);
-        let [again] = &sandbox.results().cases[..] else { panic!("{script} selects several cases") };
+        assert_eq!(sandbox.results().cases.len(), 3, "{script} replaces the run's reports");
+        let rerun = tensorcert_reports::Results::read(&sandbox.path("reports/out/rerun/results.json")).unwrap();
+        let [again] = &rerun.cases[..] else { panic!("{script} selects several cases") };
         assert_eq!((&again.id, &again.message), (&failure.id, &failure.message));
     }
 }

@@ -1,6 +1,7 @@
 //! A signed statement that a device passed a profile. As JSON, this is a stored format: see `docs/certification.md`.
 
 mod keys;
+mod shown;
 mod verify;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,7 +11,7 @@ pub use keys::{SigningKey, generate_keys};
 use serde::{Deserialize, Serialize};
 pub use verify::{Demands, Unverified};
 
-use crate::{CaseResult, Outcome, Results, write_atomically};
+use crate::{CaseResult, Outcome, Output, OutputKind, RULES, Results};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -67,27 +68,38 @@ fn page_path(certificate: &Path) -> PathBuf {
     certificate.with_extension("html")
 }
 
+/// The JSON, its signature and its page.
+pub struct CertificateFiles([Output; 3]);
+
+impl CertificateFiles {
+    pub fn claim(path: &Path) -> Result<CertificateFiles, String> {
+        if path == page_path(path) {
+            return Err("--output names the certificate's JSON, so it cannot end in .html".to_owned());
+        }
+        Ok(CertificateFiles([
+            Output::claim(path, OutputKind::CERTIFICATE, &[])?,
+            Output::claim(&signature_path(path), OutputKind::SIGNATURE, &[])?,
+            Output::claim(&page_path(path), OutputKind::CERTIFICATE_PAGE, &[])?,
+        ]))
+    }
+
+    pub fn paths(&self) -> [&Path; 3] {
+        self.0.each_ref().map(Output::path)
+    }
+}
+
 impl Certificate {
     pub fn new(profile: ProfileInfo, results: Results, waivers: BTreeMap<String, String>, is_challenged: bool) -> Self {
+        let results = shown::of(results);
         Certificate { version: FORMAT_VERSION, is_challenged, waivers, page_hash: String::new(), profile, results }
     }
 
-    /// The files that [`Certificate::write`] makes.
-    pub fn files(path: &Path) -> [PathBuf; 3] {
-        [path.to_owned(), signature_path(path), page_path(path)]
-    }
-
-    pub fn write(mut self, path: &Path, key: &SigningKey) -> Result<(), String> {
+    pub fn write(mut self, files: &CertificateFiles, key: &SigningKey) -> Result<(), String> {
         let page = self.page(&key.id());
         self.page_hash = blake3::hash(page.as_bytes()).to_string();
         let text = serde_json::to_string_pretty(&self).expect("plain data") + "\n";
         let signature = key.sign(&text, &self.trusted_comment())?;
-        let write = |(path, text): (PathBuf, String)| write_atomically(&path, |file| file.write_all(text.as_bytes()));
-        Certificate::files(path)
-            .into_iter()
-            .zip([text, signature, page])
-            .try_for_each(write)
-            .map_err(|error| error.to_string())
+        files.0.iter().zip([text, signature, page]).try_for_each(|(output, text)| output.write_bytes(text))
     }
 
     /// It is signed too. With it, a certificate that fails its signature shows what was changed.
@@ -128,10 +140,17 @@ impl Certificate {
             facts.extend(device.relaxations.iter().map(|name| ("relaxation", name.clone())));
             facts.extend(device.caveat.iter().map(|caveat| ("caveat", caveat.clone())));
         }
-        let versions: Vec<String> =
-            results.versions.iter().map(|(name, version)| format!("{name} {version}")).collect();
+        let rules =
+            results.versions.get(RULES).map_or("not recorded".to_owned(), |number| format!("revision {number}"));
+        let versions: Vec<String> = results
+            .versions
+            .iter()
+            .filter(|&(name, _)| name != RULES)
+            .map(|(name, version)| format!("{name} {version}"))
+            .collect();
         facts.extend([
             ("judged by", format!("{}, with the {} tolerance", versions.join(" and "), results.tolerance)),
+            (RULES, rules),
             ("seed", format!("{}, {chooser}", results.seed)),
             ("date", self.date()),
             ("suite", profile.hash.clone()),

@@ -11,6 +11,7 @@ use crate::{CaseResult, Outcome, Results};
 enum Kind {
     Problem,
     NewFailure,
+    WorseFailure,
     NotRun,
     Vanished,
     NewSkip,
@@ -28,6 +29,7 @@ impl Kind {
         match self {
             Kind::Problem => "Problems with the run",
             Kind::NewFailure => "New failures",
+            Kind::WorseFailure => "Failures that are worse",
             Kind::NotRun => "Not run",
             Kind::Vanished => "Vanished cases",
             Kind::NewSkip => "New skips",
@@ -82,6 +84,11 @@ fn changed_speed(old: &CaseResult, new: &CaseResult) -> Option<(Kind, String)> {
 }
 
 fn change(old: Option<&CaseResult>, new: &CaseResult, compares_accuracy: bool) -> Option<(Kind, String)> {
+    let severities = old.and_then(|old| old.severity).zip(new.severity);
+    let is_new_failure = has_failed(new) && !old.is_some_and(has_failed);
+    if let Some((before, now)) = severities.filter(|(before, now)| !is_new_failure && !before.ceiling().allows(now)) {
+        return Some((Kind::WorseFailure, format!("it went from {before} to {now}")));
+    }
     let was = old.map_or("new", |old| old.outcome.name());
     let cause = Some(summary(&new.message, 200)).filter(|cause| !cause.is_empty()).map(|cause| format!(": {cause}"));
     let kind = match (old, new.outcome) {

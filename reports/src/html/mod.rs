@@ -5,13 +5,12 @@ mod causes;
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::io::{self, Write};
-use std::path::Path;
 
 use causes::Causes;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use crate::file::{ReportError, write_atomically};
+use crate::Output;
 use crate::text::shortened;
 use crate::{Evidence, Outcome, Results};
 
@@ -93,10 +92,10 @@ impl Results {
         out.write_all(b"}")
     }
 
-    pub fn write_html(&self, path: &Path) -> Result<(), ReportError> {
+    pub fn write_html(&self, output: &Output) -> Result<(), String> {
         let page = PAGE.replace("/* style */", STYLE).replace("/* script */", &SCRIPTS.concat());
         let (before, after) = page.split_once("/* data */").expect("the page has a place for it");
-        write_atomically(path, |file| {
+        output.write(|file| {
             file.write_all(before.as_bytes())?;
             self.write_data(&mut ScriptSafe(file))?;
             file.write_all(after.as_bytes())

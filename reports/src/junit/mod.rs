@@ -1,15 +1,15 @@
 //! Results as JUnit XML: a suite for each device, one for bad files, and one for the gaps of a merge.
 
 mod budget;
+mod files;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
 
 use budget::Entry;
+pub use files::JunitFiles;
 use junit_report::{Duration, OffsetDateTime, Report, TestCaseBuilder, TestSuite};
 
-use crate::file::{ReportError, write_atomically};
 use crate::text::{shortened, summary};
 use crate::{DeviceInfo, Results, Status, Tally};
 
@@ -45,11 +45,6 @@ fn test_case(Entry { case, summary, details }: &Entry) -> junit_report::TestCase
     // Jenkins takes what follows the last dot for the class, and all before it for the package.
     builder.set_classname(&attribute(&format!("{}.{}", case.device, case.family().replace('.', "_"))));
     builder.set_filepath(&attribute(&case.path)).set_trace(details).build()
-}
-
-/// `junit.xml`, `junit.part2.xml` and so on.
-fn part_path(path: &Path, part: usize) -> PathBuf {
-    if part == 1 { path.to_owned() } else { path.with_extension(format!("part{part}.xml")) }
 }
 
 impl Results {
@@ -119,17 +114,15 @@ impl Results {
     }
 
     /// What does not fit goes into further files beside it.
-    pub fn write_junit(&self, path: &Path) -> Result<(), ReportError> {
+    pub fn write_junit(&self, output: &JunitFiles) -> Result<(), String> {
         let files = budget::files(&self.cases);
         for (part, entries) in (1..).zip(&files) {
             let mut report = Report::new();
             report.add_testsuites(self.devices.iter().map(|device| self.device_suite(device, entries)));
             report.add_testsuites((part == 1 && !self.file_errors.is_empty()).then(|| self.bad_file_suite()));
             report.add_testsuites((part == 1 && !self.gaps.is_empty()).then(|| self.gap_suite()));
-            write_atomically(&part_path(path, part), |file| report.write_xml(file).map_err(io::Error::other))?;
+            output.write_part(part, |file| report.write_xml(file).map_err(io::Error::other))?;
         }
-        // Those of an earlier run would be read with these.
-        (files.len() + 1..).find(|&part| std::fs::remove_file(part_path(path, part)).is_err());
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use tensorcert_program::Fault;
+use tensorcert_program::{Fault, SIGNAL_DELAY, was_asked_to_end};
 
 /// What a command prints. `tool` names it in an error.
 pub(in crate::target) fn output_of(command: &mut Command, tool: &str) -> Result<String, Fault> {
@@ -11,6 +11,9 @@ pub(in crate::target) fn output_of(command: &mut Command, tool: &str) -> Result<
         .stdin(Stdio::null())
         .output()
         .map_err(|error| Fault::internal(format!("cannot run {tool}: {error}")))?;
+    if was_asked_to_end(output.status) {
+        std::thread::sleep(SIGNAL_DELAY);
+    }
     match output.status.success() {
         true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
         false => Err(Fault::internal(format!(

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use tensorcert_compiler::{Produced, Trace, Wishes};
-use tensorcert_program::{DType, InputType, Layout, Operator, Program, Relaxations, decomposable, did_you_mean};
+use tensorcert_program::{DType, InputType, Layout, Operator, Program, Relaxations, decomposable};
 
 use crate::backend::MemoryPromises;
+use crate::case::dtype;
 use crate::pattern::Pattern;
 use crate::yaml::{self, Fields, Node, Read, require_version, switch, words};
 
@@ -86,12 +87,6 @@ fn lists(patterns: &[Pattern], op: &str) -> bool {
 
 fn items(node: &Node) -> &[Node] {
     node.list().unwrap_or(std::slice::from_ref(node))
-}
-
-fn dtype(node: &Node) -> Read<DType> {
-    let name = node.text()?;
-    let hint = || did_you_mean(&name, DType::ALL.map(DType::name));
-    DType::parse(&name).map_or_else(|| node.refuse(format!("unknown dtype `{name}`{}", hint())), Ok)
 }
 
 /// As under `torch.ops`. A misspelt one would skip cases for ever, so it must exist.

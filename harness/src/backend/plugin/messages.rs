@@ -148,6 +148,8 @@ pub(super) struct Described {
     pub versions: BTreeMap<String, String>,
     #[serde(default)]
     pub capabilities: Value,
+    #[serde(default)]
+    pub files: Vec<std::path::PathBuf>,
 }
 
 #[derive(Deserialize)]

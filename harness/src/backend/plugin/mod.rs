@@ -3,6 +3,7 @@
 mod calls;
 mod capabilities;
 mod check;
+mod code;
 mod messages;
 mod pipes;
 mod session;

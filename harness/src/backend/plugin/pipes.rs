@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, SyncSender, channel, s
 use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value};
-use tensorcert_program::Buffer;
+use tensorcert_program::{Buffer, SIGNAL_DELAY, was_asked_to_end};
 
 use crate::worker::Log;
 
@@ -91,7 +91,11 @@ impl Pipes {
                 }
             }
         }
-        let ending = self.exit_within(DYING).map_or("closed its output".to_owned(), |how| format!("died ({how})"));
+        let status = self.exit_within(DYING);
+        if status.is_some_and(was_asked_to_end) {
+            std::thread::sleep(SIGNAL_DELAY);
+        }
+        let ending = status.map_or("closed its output".to_owned(), |how| format!("died ({how})"));
         Err(ending + &owed)
     }
 
@@ -109,6 +113,10 @@ impl Pipes {
     pub(super) fn hang_up(&mut self, patience: Duration) -> Option<ExitStatus> {
         self.requests = None;
         self.exit_within(patience)
+    }
+
+    pub(super) fn process(&self) -> u32 {
+        self.child.id()
     }
 
     pub(super) fn last_output(&self) -> String {

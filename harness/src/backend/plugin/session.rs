@@ -11,9 +11,11 @@ use tensorcert_program::{Buffer, RunInputs};
 
 use super::calls::Calls;
 use super::capabilities::Capabilities;
+use super::code::files_of;
 use super::messages::{self, Described, Done, PROTOCOL_VERSION, Ran, Refusal, Refused};
 use super::pipes::{Message, Pipes};
 use crate::backend::{BackendError, Description, Settings};
+use crate::installation::KEY_PASSWORD;
 use crate::yaml::Node;
 
 const HIDDEN_MEMORY: &str =
@@ -56,7 +58,7 @@ impl Session {
         patience: Option<Duration>,
     ) -> Result<Self, BackendError> {
         let mut command = Command::new(&launch.executable);
-        command.args(&launch.arguments);
+        command.args(&launch.arguments).env_remove(KEY_PASSWORD);
         // A reply holds the inputs with their guards, the constants, and the outputs of two runs.
         let max_bytes = settings.memory_limit.map_or(u64::MAX, |limit| 3 * limit as u64 + (1 << 20));
         let pipes = Pipes::start(command, max_bytes).map_err(|error| {
@@ -87,7 +89,8 @@ impl Session {
             Some(version) => return Err(broken(format!("speaks protocol {version}, and not {PROTOCOL_VERSION}"))),
             None => return Err(broken("names no `protocol` in its reply to `describe`".to_owned())),
         }
-        let Described { device, family, chip, simulator, versions, capabilities } = read(fields.into(), "describe")?;
+        let Described { device, family, chip, simulator, versions, capabilities, files } =
+            read(fields.into(), "describe")?;
         let declared = self.capabilities.amend(&Node::of_json(&capabilities));
         declared.map_err(|problem| broken(format!("declares bad capabilities: {}", problem.message)))?;
         launch
@@ -104,6 +107,7 @@ impl Session {
             relaxations: self.capabilities.relaxations,
             memory: self.capabilities.memory,
             caveat: (!self.capabilities.shows_memory).then(|| HIDDEN_MEMORY.to_owned()),
+            files: [files, files_of(launch, self.pipes.process())].concat(),
             ..Description::default()
         };
         Ok(())
@@ -124,7 +128,8 @@ impl Session {
         let output = self.pipes.last_output();
         let with_output = || message.clone() + &output;
         // Some compilers raise one error for everything, and print its cause.
-        let named = causes.iter().map(|cause| cause.clone() + &output).find(|cause| self.capabilities.declines_with(cause));
+        let named =
+            causes.iter().map(|cause| cause.clone() + &output).find(|cause| self.capabilities.declines_with(cause));
         match kind {
             Refusal::Declined | Refusal::Unreached | Refusal::Adapter if !self.is_adapter => {
                 broken(format!("sent a malformed reply to `{request}`: its error has an unknown kind"))

@@ -1,10 +1,11 @@
 //! Rounding may tip a mask the other way on the device, and PyTorch leaves some choices open. Then the device is asked
 //! for its choices, those are judged like any result, and its results are judged against replays that follow them.
 
+use tensorcert_program::DType;
 use tensorcert_program::HostTensor;
 use tensorcert_reports::Outcome;
 
-use super::{CHOICE, Check};
+use super::Check;
 use crate::engine::Stop;
 use crate::reference::{Evaluation, Freedom};
 use crate::verdict::{Mismatch, Placed, Trial, Verdict, judge};
@@ -69,8 +70,9 @@ impl Check<'_> {
         if let Err(why) = if is_eagers { Err(None) } else { self.oracle.select_by(masks.clone())? } {
             return Ok(stands(why.map_or(message, |why| format!("{RULED_OUT}: {why}"))));
         }
+        let is_an_index = |at: usize| at >= eager.visible() && eager.results[at].dtype != DType::Bool;
         Ok(match self.judge(&[got, &masks].concat(), eager, false)? {
-            Verdict::Mismatch(second) if second.message.starts_with(CHOICE) => {
+            Verdict::Mismatch(second) if second.result.is_some_and(is_an_index) => {
                 stands(format!("{message}\nno tie explains the device's indices"))
             }
             verdict => verdict,

@@ -8,7 +8,7 @@ mod refusal;
 mod weakness;
 
 use tensorcert_program::{DType, Fault, Place, RunOutputs};
-use tensorcert_reports::{Accuracy, Evidence, Layer, Outcome, Timing};
+use tensorcert_reports::{Accuracy, Evidence, Layer, Outcome, Severity, Timing};
 
 use self::observation::Observed;
 use self::weakness::Watched;
@@ -25,8 +25,6 @@ use crate::case::{Case, CaseRef, Requires, Run, Step, Tolerance};
 use crate::reference::{Control, Evaluation};
 use crate::verdict::{Bound, Mismatch, Placed, Value, Verdict, worse};
 
-const CHOICE: &str = "the model's choice";
-
 const OLD_BUNDLE: &str = "not checked: a bundle of version 1 has no second run, and knows neither where results lie in \
     memory nor how random ones are spread; record it again";
 
@@ -34,11 +32,14 @@ const OLD_BUNDLE: &str = "not checked: a bundle of version 1 has no second run, 
 #[derive(Default)]
 pub(super) struct Remarks {
     pub notes: Vec<String>,
+    /// Those among them that are the backend's own.
+    pub backends_notes: Vec<String>,
     /// `None` unless the case reached the device.
     pub placement: Option<Placement>,
     /// The worst of its runs.
     pub accuracy: Option<Accuracy>,
     pub evidence: Option<Box<Evidence>>,
+    pub severity: Severity,
     /// Of each result of the run that is wrong.
     pub errors: Vec<Layer>,
     pub timing: Option<Timing>,
@@ -121,7 +122,8 @@ pub(super) fn run(
     let verdict = (0..case.steps.len()).try_for_each(|step| check.step(step));
     let verdict = verdict.and_then(|()| if config.is_timing { check.time() } else { Ok(()) });
     let released = check.link.release();
-    check.remarks.notes.extend(released.iter().flat_map(|released| released.notes.clone()));
+    check.remarks.backends_notes = released.iter().flat_map(|released| released.notes.clone()).collect();
+    check.remarks.notes.extend(check.remarks.backends_notes.clone());
     check.remarks.placement =
         check.link.was_asked.then(|| released.as_ref().map(|released| released.placement.clone()).unwrap_or_default());
     let released = verdict.and(released).and_then(|released| check.require_control().map(|()| released));
@@ -279,7 +281,8 @@ impl Check<'_> {
             None => self.judge_following_choices(&observed.results, inputs, eager)?,
         };
         match verdict {
-            Verdict::Mismatch(Mismatch { message, evidence, errors, .. }) => {
+            Verdict::Mismatch(Mismatch { message, evidence, errors, severity, .. }) => {
+                self.remarks.severity = severity;
                 (self.remarks.evidence, self.remarks.errors) = (evidence, errors);
                 return Err(Stop(Outcome::Mismatch, message));
             }
@@ -317,7 +320,7 @@ impl Check<'_> {
         let inputs = eager.mutated.iter().map(|&at| format!("the mutated input `{}`", self.case.inputs[at].0));
         let choices = eager.results[eager.visible()..].iter().enumerate().map(|(at, choice)| match choice.dtype {
             DType::Bool => format!("the model's mask {at}"),
-            _ => format!("{CHOICE} {at}"),
+            _ => format!("the model's choice {at}"),
         });
         outputs.chain(inputs).chain(choices).collect()
     }

@@ -30,8 +30,14 @@ while line := requests.readline():
             Path("wedged").touch()
         if has("crash") or Path("wedged").exists():
             os._exit(3)
+        if has("flood"):
+            for _ in range(200):
+                os.write(2, b"x" * 2**20)
+            Path("kept").write_text(str(os.fstat(2).st_size))
         if has("spawn"):
             Path("helper.pid").write_text(str(subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL).pid))
+        if has("hang"):
+            Path("pids").write_text(f"{os.getpid()} {os.getppid()}")
         while has("hang"):
             Path("hanging").touch()
             time.sleep(0.05)

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::{ON_THE_CARD, read, remove, verdicts, with_card};
 use crate::sandbox::{Finished, Sandbox};
 
-const JOURNAL: &str = "reports/out/results.journal";
+pub(super) const JOURNAL: &str = "reports/out/results.journal";
 
 fn wait_until(what: &str, condition: impl Fn() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(120);
@@ -16,10 +16,14 @@ fn wait_until(what: &str, condition: impl Fn() -> bool) {
     }
 }
 
-fn start_hanging(sandbox: &Sandbox) -> Child {
+pub(super) fn start_hanging(sandbox: &Sandbox) -> Child {
     let child = sandbox.command(ON_THE_CARD).stdout(Stdio::null()).spawn().unwrap();
     wait_until("the card hangs", || sandbox.path("hanging").exists());
     child
+}
+
+pub(super) fn signal(sandbox: &Sandbox, name: &str, process: &str) {
+    Finished::of(sandbox.program("sh").args(["-c", &format!("kill -{name} {process}")])).exits(0);
 }
 
 #[test]
@@ -75,13 +79,6 @@ fn a_journal_of_another_run_is_refused() {
 
 #[test]
 fn a_full_disk_stops_the_run_and_blames_no_case() {
-    let sandbox = with_card(1..=3).with("2.failed", "cannot write the kernel: No space left on device");
-    sandbox.tensorcert(ON_THE_CARD).exits(2).says("make room, and run again with --resume");
-    assert_eq!(sandbox.outcomes(), ["pass", "error:not-run", "error:not-run"]);
-    ["2.failed", "ran"].iter().for_each(|name| remove(&sandbox, name));
-    sandbox.tensorcert(&format!("{ON_THE_CARD} --resume")).exits(0);
-    assert_eq!(read(&sandbox, "ran"), "2\n3\n");
-
     // No file may pass 2,048 bytes, so the journal ends within a line.
     let (sandbox, binary) = (with_card(1..=40), env!("CARGO_BIN_EXE_tensorcert"));
     let script = format!("trap '' XFSZ; ulimit -f 4; exec \"$0\" {ON_THE_CARD}");
@@ -89,6 +86,35 @@ fn a_full_disk_stops_the_run_and_blames_no_case() {
     assert!(!read(&sandbox, JOURNAL).ends_with('\n'));
     sandbox.tensorcert(&format!("{ON_THE_CARD} --resume")).exits(0).says("40 passed");
     assert_eq!(read(&sandbox, "ran").lines().count(), 41);
+}
+
+#[test]
+fn a_device_that_speaks_of_a_full_disk_fails_only_its_case() {
+    let sandbox = with_card(1..=3).with("2.failed", "cannot write the kernel: No space left on device");
+    sandbox.tensorcert(ON_THE_CARD).exits(1);
+    assert_eq!(sandbox.outcomes(), ["pass", "error:compile", "pass"]);
+}
+
+#[test]
+fn a_signal_that_reaches_a_child_first_blames_no_case() {
+    // The plugin, and the worker that started it.
+    for first in 0..2 {
+        let sandbox = with_card(1..=3).with("2.hang", "");
+        let mut run = start_hanging(&sandbox);
+        signal(&sandbox, "TERM", read(&sandbox, "pids").split(' ').nth(first).unwrap());
+        std::thread::sleep(Duration::from_millis(300));
+        signal(&sandbox, "TERM", &run.id().to_string());
+        run.wait().unwrap();
+        assert_eq!(sandbox.outcomes(), ["pass", "error:not-run", "error:not-run"]);
+        assert_eq!(read(&sandbox, JOURNAL).lines().count(), 2);
+    }
+}
+
+#[test]
+fn only_the_end_of_a_plugins_output_is_kept() {
+    let sandbox = with_card([1]).with("1.flood", "").with("1.failed", "it failed");
+    sandbox.tensorcert(ON_THE_CARD).exits(1).says("its last output:\n    xxxx");
+    assert!(read(&sandbox, "kept").parse::<u64>().unwrap() <= 1 << 20);
 }
 
 #[test]

@@ -35,6 +35,10 @@ fn a_long_message_keeps_its_start_its_end_and_its_command() {
 fn files_stay_within_gitlabs_limits_and_lose_no_result() {
     let sandbox = Sandbox::new();
     let path = sandbox.path("out/junit.xml");
+    let write = |results: Results| {
+        let files = tensorcert_reports::JunitFiles::claim(&path).unwrap();
+        files.withdraw().and_then(|()| results.write_junit(&files)).unwrap();
+    };
     let count = |text: &str| {
         sandbox
             .files_in("out")
@@ -44,7 +48,7 @@ fn files_stay_within_gitlabs_limits_and_lose_no_result() {
     };
     let mut many = results(150_000, &"a \"long\" <message>\n".repeat(40));
     many.cases.iter_mut().step_by(3).for_each(|case| (case.outcome, case.message) = (Outcome::Pass, String::new()));
-    many.write_junit(&path).unwrap();
+    write(many);
     let split = sizes(&sandbox);
     assert!(
         split.len() > 1 && split.iter().all(|&size| size < 30_000_000) && split.iter().sum::<u64>() < 100_000_000,
@@ -52,7 +56,7 @@ fn files_stay_within_gitlabs_limits_and_lose_no_result() {
     );
     assert_eq!((count("<testcase "), count("<error ")), (150_000, 100_000));
 
-    results(10_000, &"a long message\n".repeat(400)).write_junit(&path).unwrap();
+    write(results(10_000, &"a long message\n".repeat(400)));
     assert!(matches!(sizes(&sandbox)[..], [20_000_000..30_000_000]), "{:?}", sizes(&sandbox));
     assert_eq!(count("<error "), 10_000);
 }

@@ -6,6 +6,7 @@ mod installing;
 mod large_reports;
 mod page;
 mod shards;
+mod stale;
 
 use tensorcert_reports::Results;
 

@@ -26,7 +26,7 @@ fn it_filters_searches_and_opens_a_failure() {
     let copy = |at: usize| CaseResult { id: format!("many::case[n={at}]"), ..results.cases[at % 9].clone() };
     results.cases = (0..100_000).map(copy).collect();
     results.cases.iter_mut().skip(10_000).for_each(|case| case.evidence = None);
-    results.write_json(&sandbox.path("large.json")).unwrap();
+    std::fs::write(sandbox.path("large.json"), serde_json::to_vec(&results).unwrap()).unwrap();
     sandbox.tensorcert("report large.json").exits(0).says("large.html");
     python("cli/nightly/browse.py", &[sandbox.path("small.html"), sandbox.path("large.html"), HOSTILE.into()]);
 }

@@ -1,7 +1,7 @@
 //! `seal`, `certify` and `verify`.
 
 use serde_json::{Value, json};
-use tensorcert_reports::{Certificate, SigningKey};
+use tensorcert_reports::{Certificate, CertificateFiles, SigningKey};
 
 use super::{read, with_example_plugin};
 use crate::sandbox::{Finished, Sandbox, in_project};
@@ -60,8 +60,12 @@ fn verify_rejects_an_edit_with_its_cause_even_if_the_vendor_signs_it() {
         (|json| json["results"]["devices"][0]["simulator"] = json!(true), "has been altered", "is a simulator"),
     ];
     for (edit, unsigned, signed) in edits {
-        let sign =
-            |json: &Value| serde_json::from_value::<Certificate>(json.clone()).unwrap().write(&path, &key).unwrap();
+        let sign = |json: &Value| {
+            serde_json::from_value::<Certificate>(json.clone())
+                .unwrap()
+                .write(&CertificateFiles::claim(&path).unwrap(), &key)
+                .unwrap()
+        };
         let mut edited = original.clone();
         edit(&mut edited);
         sign(&original);
@@ -156,7 +160,10 @@ fn only_a_waiver_excuses_a_skip_a_known_failure_or_a_fallback() {
 fn version_1_of_a_certificate_and_of_a_profile_open_whole() {
     let (sandbox, folder) = (Sandbox::new(), in_project("harness/tests/samples/certificate-version-1"));
     let mut verify = sandbox.command("verify certificate.json --profile profile.yaml --public-key vendor.pub");
-    Finished::of(verify.current_dir(&folder)).exits(0).says("1 of 2 cases passed, 1 waived");
+    Finished::of(verify.current_dir(&folder))
+        .exits(0)
+        .says("1 of 2 cases passed, 1 waived")
+        .says("rules: not recorded");
     let text = read(folder.join("certificate.json"));
     let reread = serde_json::to_value(serde_json::from_str::<Certificate>(&text).unwrap()).unwrap();
     assert_eq!(reread, serde_json::from_str::<Value>(&text).unwrap());

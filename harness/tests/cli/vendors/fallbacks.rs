@@ -63,16 +63,23 @@ fn declining_is_a_skip_unless_it_was_declared() {
     let run = "run a.yaml -j 1 --device torch:vendor:declining,option.level=3,option.name=fast";
     sandbox.tensorcert(&format!("{run},capabilities=errors.yaml")).exits(1);
     let lacks = ["declines `aten.cos.default` for float32\n", "declines `aten.exp.default` for float32\n"];
-    assert_results(&sandbox, &[("pass", ""), ("skipped", lacks[0]), ("skipped", lacks[1]), ("run", "no autograd history")]);
+    assert_results(
+        &sandbox,
+        &[("pass", ""), ("skipped", lacks[0]), ("skipped", lacks[1]), ("run", "no autograd history")],
+    );
     sandbox.tensorcert(&format!("{run},capabilities=declared.yaml")).exits(1);
     let undeclared = ("skipped", "does not declare `aten.reshape.default` for float32");
-    assert_results(&sandbox, &[undeclared, ("compile", "which it declares"), ("compile", "Lacking"), ("skipped", "gradients")]);
+    assert_results(
+        &sandbox,
+        &[undeclared, ("compile", "which it declares"), ("compile", "Lacking"), ("skipped", "gradients")],
+    );
 }
 
 #[test]
 fn a_plugin_reports_its_own_fallback() {
     let describe = "        case \"describe\":";
-    let confession = "        case 'release':\n            return {'fallback_ops': ['aten.add'], 'all_fell_back': True}";
+    let confession =
+        "        case 'release':\n            return {'fallback_ops': ['aten.add'], 'all_fell_back': True}";
     let sandbox = with_example_plugin(&[(describe, &format!("{confession}\n{describe}"))]).with("a.yaml", crate::GOOD);
     sandbox.tensorcert("run a.yaml --device plugin:./plugin").exits(2).says("fallback: aten.add");
     sandbox.tensorcert("run a.yaml --device plugin:./plugin --allow-fallback").exits(0).says("1 passed");

@@ -71,7 +71,8 @@ fn each_misbehaving_backend_fails_and_eager_does_not() {
     let sandbox = with_backends().with("reuse.yaml", "memory: {reuses_outputs: true}");
     let devices: String = FAULTS.iter().map(|(name, _)| format!(" --device torch:wrong:{name}")).collect();
     let reusing = "torch:wrong:zeroes_earlier_outputs,capabilities=reuse.yaml";
-    let shown = sandbox.tensorcert(&format!("run a.yaml -j 1 --allow-fallback --device torch:eager --device {reusing}{devices}"));
+    let shown = sandbox
+        .tensorcert(&format!("run a.yaml -j 1 --allow-fallback --device torch:eager --device {reusing}{devices}"));
     shown.exits(1).says("note: output 0 has the strides [1, 4], and eager's has [8, 1]");
     FAULTS.iter().for_each(|(name, failures)| assert_fails(&sandbox, &format!("torch:wrong:{name}"), failures));
 

@@ -1,5 +1,6 @@
 //! Other people's backends: plugins, PyTorch's own, their expectations and their certificates.
 
+mod ceilings;
 mod certificates;
 mod exported;
 mod fallbacks;
@@ -7,6 +8,7 @@ mod guide;
 mod known_failures;
 mod misbehaviour;
 mod plugins;
+mod privacy;
 mod torch;
 
 use std::os::unix::fs::PermissionsExt;

@@ -73,13 +73,26 @@ fn what_keeps_a_model_from_the_backend_is_reported() {
    expect: {counters: {compiles: 1}}}
 - {name: graph_break, inputs: {x: {shape: [3]}}, model: 'return x * torch.equal(x, x)'}",
     );
-    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:specialising --allow-fallback --filter a::zero --case a::recompiles").exits(1);
+    sandbox
+        .tensorcert(
+            "run a.yaml -j 1 --device torch:vendor:specialising --allow-fallback --filter a::zero --case a::recompiles",
+        )
+        .exits(1);
     assert_results(&sandbox, &[("pass", ""), ("expectation", "`compiles` is 2")]);
-    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:lazy --allow-fallback").exits(0).says("; 1 never reached the backend");
-    assert_results(&sandbox, &[("pass", ""), ("pass", ""), ("pass", ""), ("skipped", "torch.compile cannot trace the model")]);
+    sandbox
+        .tensorcert("run a.yaml -j 1 --device torch:vendor:lazy --allow-fallback")
+        .exits(0)
+        .says("; 1 never reached the backend");
+    assert_results(
+        &sandbox,
+        &[("pass", ""), ("pass", ""), ("pass", ""), ("skipped", "torch.compile cannot trace the model")],
+    );
 
     let sandbox = sandbox.with("a.yaml", GOOD);
-    sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:failing").exits(1).says("backend='vendor:failing' raised");
+    sandbox
+        .tensorcert("run a.yaml -j 1 --device torch:vendor:failing")
+        .exits(1)
+        .says("backend='vendor:failing' raised");
     assert_results(&sandbox, &[("compile", "no kernel for")]);
     let mut disabled = sandbox.command("run a.yaml --device torch:vendor:wrong_sine");
     Finished::of(disabled.env("TORCHDYNAMO_DISABLE", "1")).exits(1).says("silently ran the model in eager");
@@ -115,8 +128,11 @@ const CHOICES: &str = "cases:
 #[test]
 fn where_pytorch_leaves_a_choice_any_valid_one_passes_and_no_other() {
     let sandbox = with_backends(CHOICES);
-    for flags in ["--device torch:vendor:other_choices --allow-fallback", "--device cpu --device npu-sim", "--tolerance torch --op rand"]
-    {
+    for flags in [
+        "--device torch:vendor:other_choices --allow-fallback",
+        "--device cpu --device npu-sim",
+        "--tolerance torch --op rand",
+    ] {
         sandbox.tensorcert(&format!("run a.yaml -j 1 {flags}")).exits(0).says(" 0 failed, 0 skipped");
     }
     sandbox.tensorcert("run a.yaml -j 1 --device torch:vendor:wrong_choices --allow-fallback").exits(1);

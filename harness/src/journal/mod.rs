@@ -1,16 +1,21 @@
 //! Results on disk as they arrive, so that a run that was killed can go on. As JSON lines, this is a stored format:
 //! see `docs/nightly.md`.
 
+mod fingerprint;
+
 use std::collections::BTreeMap;
-use std::fs::{File, TryLockError};
-use std::io::{self, BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
 use std::sync::Mutex;
 
+pub(crate) use fingerprint::{build_hash, digest_of};
 use serde::{Deserialize, Serialize};
-use tensorcert_reports::{CaseResult, Outcome};
+use tensorcert_reports::{CaseResult, Outcome, Output, OutputKind, start_of};
 
 const VERSION: u32 = 1;
+
+pub(crate) const JOURNAL: OutputKind =
+    OutputKind { name: "a journal", recognizes: |path| start_of(path).starts_with(r#"{"journal":"#) };
 
 /// The first line: all that decides the outcomes, each under the words that name it in a refusal.
 #[derive(Serialize, Deserialize)]
@@ -40,14 +45,8 @@ impl Header {
 }
 
 pub(crate) struct Journal {
-    path: PathBuf,
+    output: Output,
     file: Mutex<File>,
-}
-
-/// What the machine lacked is no verdict on a case.
-pub(crate) fn blames_a_full_disk(result: &CaseResult) -> bool {
-    result.outcome.is_failure()
-        && ["No space left on device", "Disk quota exceeded"].iter().any(|cause| result.message.contains(cause))
 }
 
 fn line(value: &impl Serialize) -> Vec<u8> {
@@ -55,36 +54,23 @@ fn line(value: &impl Serialize) -> Vec<u8> {
 }
 
 impl Journal {
-    pub(crate) fn start(path: &Path, header: &Header) -> Result<Journal, String> {
-        let create = || {
-            path.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
-            // A run that still writes to the old one keeps that to itself.
-            if path.is_file() {
-                let _ = std::fs::remove_file(path);
-            }
-            let mut file = File::options().append(true).create(true).open(path)?;
-            let _ = file.try_lock();
-            file.write_all(&line(header)).map(|()| file)
-        };
-        let file = create().map_err(|error: io::Error| format!("cannot write {}: {error}", path.display()))?;
-        Ok(Journal { path: path.to_owned(), file: Mutex::new(file) })
+    pub(crate) fn start(output: Output, header: &Header) -> Result<Journal, String> {
+        output.write_bytes(line(header))?;
+        Journal::continuing(output)
     }
 
-    /// Hands over each result that it holds. `None` if there is no journal, or its first line was never finished.
-    pub(crate) fn resume(
-        path: &Path,
-        header: &Header,
-        mut take: impl FnMut(CaseResult),
-    ) -> Result<Option<Journal>, String> {
+    pub(crate) fn continuing(output: Output) -> Result<Journal, String> {
+        Ok(Journal { file: Mutex::new(output.append()?), output })
+    }
+
+    /// Hands over each result that it holds. False if there is no journal, or its first line was never finished.
+    pub(crate) fn replay(output: &Output, header: &Header, mut take: impl FnMut(CaseResult)) -> Result<bool, String> {
+        let path = output.path();
         let refused = |why: &dyn std::fmt::Display| format!("cannot resume from {}: {why}", path.display());
-        if !path.is_file() {
-            return Ok(None);
+        if output.is_stream() || !path.is_file() {
+            return Ok(false);
         }
         let file = File::options().read(true).append(true).open(path).map_err(|error| refused(&error))?;
-        // Some network file systems have no locks.
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            return Err(refused(&"another run is writing it"));
-        }
         let (mut reader, mut text, mut whole_bytes) = (BufReader::new(&file), Vec::new(), 0);
         while reader.read_until(b'\n', &mut text).map_err(|error| refused(&error))? > 0 && text.ends_with(b"\n") {
             if whole_bytes == 0 {
@@ -96,11 +82,8 @@ impl Journal {
             }
             whole_bytes += std::mem::take(&mut text).len() as u64;
         }
-        if whole_bytes == 0 {
-            return Ok(None);
-        }
         file.set_len(whole_bytes).map_err(|error| refused(&error))?;
-        Ok(Some(Journal { path: path.to_owned(), file: Mutex::new(file) }))
+        Ok(whole_bytes > 0)
     }
 
     pub(crate) fn add(&self, result: &CaseResult) -> Result<(), String> {
@@ -108,7 +91,7 @@ impl Journal {
             return Ok(());
         }
         let written = self.file.lock().expect("nothing panics under the lock").write_all(&line(result));
-        written.map_err(|error| format!("cannot write {}: {error}", self.path.display()))
+        written.map_err(|error| format!("cannot write {}: {error}", self.output.path().display()))
     }
 }
 
@@ -118,12 +101,13 @@ mod tests {
 
     #[test]
     fn version_1_opens_whole() {
-        let sample = include_str!("../tests/samples/version-1.journal");
+        let sample = include_str!("../../tests/samples/version-1.journal");
         let folder = tempfile::tempdir().unwrap();
         let (path, mut results) = (folder.path().join("a.journal"), Vec::new());
         std::fs::write(&path, sample).unwrap();
         let header = serde_json::from_str(sample.lines().next().unwrap()).unwrap();
-        assert!(Journal::resume(&path, &header, |result| results.push(line(&result))).unwrap().is_some());
+        let output = Output::claim(&path, JOURNAL, &[]).unwrap();
+        assert!(Journal::replay(&output, &header, |result| results.push(line(&result))).unwrap());
         assert_eq!(String::from_utf8([line(&header), results.concat()].concat()).unwrap(), sample);
     }
 }

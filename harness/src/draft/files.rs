@@ -1,0 +1,61 @@
+//! A draft on disk: its case file, and the tensors beside that.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use tensorcert_formats::write_safetensors;
+use tensorcert_reports::{Output, OutputKind};
+
+use super::Draft;
+use crate::yaml::{self, Node};
+
+const TENSORS: &str = "the tensors of a case";
+
+pub(crate) struct DraftFiles {
+    case: Output,
+    tensors: Output,
+}
+
+/// `None` unless the file has exactly one case.
+pub(crate) fn only_case_in(path: &Path) -> Option<Node> {
+    let root = yaml::read_file(path, |root| Ok(root.clone())).ok()?;
+    let [case] = root.get("cases")?.list().ok()? else { return None };
+    Some(case.clone())
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn reads_from(case: &Node, file: &str) -> bool {
+    let mut tensors = ["inputs", "constants"].into_iter().filter_map(|key| case.get(key)?.entries().ok()).flatten();
+    tensors.any(|(_, tensor)| tensor.get("file").and_then(Node::as_text) == Some(file))
+}
+
+impl DraftFiles {
+    pub(crate) fn claim(path: &Path, kind: OutputKind, inputs: &[&Path]) -> Result<DraftFiles, String> {
+        let case = Output::claim(path, kind, inputs)?;
+        let beside = path.with_extension("safetensors");
+        // Tensors look like anybody's weights, so they are an earlier output only if the earlier case reads them.
+        let are_ours =
+            !case.is_stream() && only_case_in(path).is_some_and(|case| reads_from(&case, &file_name(&beside)));
+        let kind =
+            if are_ours { OutputKind { name: TENSORS, recognizes: |_| true } } else { OutputKind::only_new(TENSORS) };
+        Ok(DraftFiles { tensors: Output::claim(&beside, kind, inputs)?, case })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.case.path()
+    }
+}
+
+impl<Model: Display> Draft<Model> {
+    pub(crate) fn save(&self, files: &DraftFiles) -> Result<(), String> {
+        if self.filed().next().is_some() {
+            files.tensors.write_bytes(write_safetensors(self.filed().map(|(name, values)| (name, &**values)))?)?;
+        } else {
+            files.tensors.withdraw()?;
+        }
+        files.case.write_bytes(self.yaml(&file_name(files.tensors.path())))
+    }
+}
