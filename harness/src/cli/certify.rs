@@ -93,7 +93,8 @@ pub(super) fn run(options: Options, devices: &[Device]) -> Result<ExitCode, Stri
         return Err("certify refuses a bundle: its recorded reference cannot be checked".to_owned());
     }
     let (waivers, config) = (options.waivers(&suite)?, run_options.config(devices, &suite)?);
-    let run = Run::start(suite, config, &run_options, run_files, run_options.limits.jobs())?;
+    let run = Run::start(suite, config, &run_options, run_files, run_options.limits.jobs())
+        .map_err(|why| why + "\ncertify needs the reference and the real device, and refuses simulators")?;
     let key = options.key()?;
     run.check_all(run_options.limits.jobs());
     let results = run.report()?;

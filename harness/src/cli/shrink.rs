@@ -13,7 +13,7 @@ use super::print;
 use crate::backend::Device;
 use crate::case::{Override, Selection};
 use crate::draft::{Data, Draft};
-use crate::engine::{Engine, quoted};
+use crate::engine::{Engine, RERUN_REPORTS, quoted};
 use crate::shrink::{Shrinker, ShrunkFiles, about, is_a_fault, script};
 
 #[derive(clap::Args)]
@@ -53,7 +53,11 @@ pub(super) fn save(engine: &Engine, shrinker: &mut Shrinker, files: &ShrunkFiles
     shrinker.best.save(&files.case)?;
     let case = shrinker.best.case()?;
     files.script.write_bytes(script(&case.read(), &engine.runs_of(&case), device.name, &shrinker.result))?;
-    let rerun = format!("tensorcert run {} {}", quoted(&files.case.path().to_string_lossy()), engine.rerun_flags(0));
+    let rerun = format!(
+        "tensorcert run {} {} {RERUN_REPORTS}",
+        quoted(&files.case.path().to_string_lossy()),
+        engine.rerun_flags(0)
+    );
     let lines = [Some(shrinker.best.model.to_string().trim_end().to_owned()), Some(cause), blame];
     Ok(lines
         .into_iter()

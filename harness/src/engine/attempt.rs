@@ -17,7 +17,7 @@ use crate::expectations::{Expectations, Kind, Rule, settle};
 const MESSAGE_BYTES: usize = 16_000;
 const MODEL_BYTES: usize = 16_000;
 /// A case that is run again must leave the whole run's reports alone.
-const RERUN_FOLDER: &str = "reports/out/rerun";
+pub(crate) const RERUN_REPORTS: &str = "--reports reports/out/rerun";
 
 impl Engine {
     /// Gives a case its outcome on each of the devices at these positions. They share one evaluation of the reference.
@@ -158,12 +158,12 @@ impl Engine {
         let path = case.path().to_string_lossy();
         // Else it would be read as a flag.
         let path = quoted(&if path.starts_with('-') { format!("./{path}") } else { path.into_owned() });
-        format!("tensorcert run {path} {} --case={}", self.rerun_flags(device), quoted(&case.id))
+        format!("tensorcert run {path} {} --case={} {RERUN_REPORTS}", self.rerun_flags(device), quoted(&case.id))
     }
 
     pub(crate) fn rerun_flags(&self, device: usize) -> String {
         let Config { seed, verdict_flags, .. } = &self.config;
         let name = quoted(&self.names[device].for_a_command());
-        format!("--device {name} --seed {seed}{verdict_flags} --reports {RERUN_FOLDER}")
+        format!("--device {name} --seed {seed}{verdict_flags}")
     }
 }

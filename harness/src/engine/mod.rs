@@ -22,6 +22,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
+pub(crate) use attempt::RERUN_REPORTS;
 pub(crate) use bless::Blessing;
 use brakes::Brakes;
 use check::Remarks;

@@ -41,11 +41,13 @@ fn a_bundle_gives_the_outcomes_and_messages_of_a_live_run() {
 
 #[test]
 fn a_recording_that_fails_leaves_the_old_bundle() {
-    let sandbox = Sandbox::new().with("a.yaml", crate::GOOD).with("a.bundle", "old");
+    let sandbox = Sandbox::new().with("a.yaml", crate::GOOD);
+    sandbox.tensorcert("record a.yaml -o a.bundle --seed 1").exits(0);
+    let old = std::fs::read(sandbox.path("a.bundle")).unwrap();
     sandbox.tensorcert("record a.yaml -o a.bundle --memory-limit 4").exits(1).says("cannot record a::good");
     offline(&sandbox, "record a.yaml -o a.bundle").exits(2).says("cannot start the reference");
     sandbox.tensorcert("record a.yaml -o a.bundle --relaxation tf16").exits(2).says("expected flush");
-    assert_eq!(std::fs::read(sandbox.path("a.bundle")).unwrap(), b"old");
+    assert_eq!(std::fs::read(sandbox.path("a.bundle")).unwrap(), old);
 }
 
 #[test]

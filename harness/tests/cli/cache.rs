@@ -20,7 +20,8 @@ fn passes(sandbox: &Sandbox, flags: &str) {
 #[test]
 fn concurrent_runs_share_it_and_later_ones_reuse_it() {
     let sandbox = Sandbox::new().with("a.yaml", CASES);
-    std::thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(|| passes(&sandbox, "")))));
+    let flags = ["--reports a", "--reports b", "--reports c"];
+    std::thread::scope(|scope| flags.iter().for_each(|flags| drop(scope.spawn(|| passes(&sandbox, flags)))));
     let filled = entries(&sandbox);
     assert_eq!(filled.len(), 3);
     passes(&sandbox, "--seed 1");

@@ -29,7 +29,8 @@ fn both_name_the_device_the_seed_and_the_versions() {
 
 #[test]
 fn they_go_where_they_are_told_and_replace_what_was_there() {
-    let sandbox = Sandbox::new().with("a.yaml", GOOD).with("old/junit.xml", "old ".repeat(10_000));
+    let sandbox = Sandbox::new().with("a.yaml", GOOD).with("b.yaml", GOOD);
+    sandbox.tensorcert("run a.yaml b.yaml --junit old/junit.xml --json new/folder/results.json").exits(0);
     sandbox.tensorcert("run a.yaml --junit old/junit.xml --json new/folder/results.json").exits(0);
     assert_eq!(junit::read(&sandbox.path("old/junit.xml"))[0].counts, [1, 0, 0]);
     assert_eq!(sandbox.files_in("old"), [sandbox.path("old/junit.xml")]);

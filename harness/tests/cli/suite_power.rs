@@ -65,7 +65,7 @@ fn a_case_that_proves_little_is_warned_of_unless_it_is_meant_so() {
         "cases:
 - &a {name: zero, inputs: {x: {shape: [300], range: [1, 2]}}, model: return x * 0}
 - {<<: *a, name: nan, model: return (-x).log()}
-- {<<: *a, name: wide, model: 'return x.exp() + 1e8 - 1e8'}
+- {<<: *a, name: wide, model: 'return x.exp().log() - x'}
 - {<<: *a, name: infinite, model: return x / 0}
 - {<<: *a, name: second_is_empty, model: 'return x.exp(), x[:0]'}
 - {<<: *a, name: shape_alone, expect: {outputs: [{shape: [300]}]}}

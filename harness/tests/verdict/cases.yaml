@@ -42,7 +42,7 @@ cases:
   - name: right_other_zero_of_a_maximum
     inputs: {x: {values: [0.0, -0.0]}, y: {values: [-0.0, 0.0]}}
     model: |
-      # device: return x, y
+      # device: return x.clone(), y.clone()
       return torch.maximum(x, y), torch.maximum(x, y)
 
   - name: wrong_tf32

@@ -58,7 +58,7 @@ fn inductor_compiles_and_packages_and_its_atanh_is_a_known_failure() {
     run_stock(&sandbox, &format!("--device torch:inductor {cases}"), &["behaviour"]).exits(2);
     assert_results(&sandbox, &[("skipped", "shares memory with the input"), ("skipped", "at step 3: output 0")]);
     run_stock(&sandbox, "--device torch:inductor --case basics::linear", &["basics"]).exits(0);
-    assert_results(&sandbox, &[("pass", "left to PyTorch: aten.addmm")]);
+    assert_results(&sandbox, &[("pass", "left to PyTorch: aten.mm")]);
     run_stock(&sandbox, "--device torch:aoti --filter basics::cat_of_two_dynamic_dims", &["basics"]).exits(0);
 }
 
@@ -75,7 +75,7 @@ fn what_keeps_a_model_from_the_backend_is_reported() {
     );
     sandbox
         .tensorcert(
-            "run a.yaml -j 1 --device torch:vendor:specialising --allow-fallback --filter a::zero --case a::recompiles",
+            "run a.yaml -j 1 --device torch:vendor:specialising --allow-fallback --case a::zero_and_one --case a::recompiles",
         )
         .exits(1);
     assert_results(&sandbox, &[("pass", ""), ("expectation", "`compiles` is 2")]);
@@ -141,9 +141,9 @@ fn where_pytorch_leaves_a_choice_any_valid_one_passes_and_no_other() {
         "elements are off",
         "elements are off",
         "elements are off",
-        "do not have the promised distribution",
-        "depend on those 999 before them",
-        "elements are off",
+        "does not have the distribution of eager's",
+        "the correlation of each row with the next",
+        "a value that no draw gives",
     ];
     assert_results(&sandbox, &[&causes.map(|cause| ("mismatch", cause))[..], &[("pass", "")]].concat());
 }
