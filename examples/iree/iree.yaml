@@ -5,4 +5,4 @@ relaxations: {flushes_subnormals: true}
 declines_with:
   - "RuntimeError: failed to legalize operation"
   - "RuntimeError: undefined symbol"
-  - "RuntimeError: must be floating-point-like"
+  - "RuntimeError: op operand #* must be"

@@ -1,11 +1,13 @@
 //! Bundles: cases with their data and all that the verdict needs from the reference. `docs/bundles.md` has the format.
 
+mod packing;
 mod recording;
 mod write;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
+pub(crate) use packing::Packing;
 pub(crate) use recording::Recording;
 use serde::{Deserialize, Serialize};
 use tensorcert_formats::{Archive, Format};

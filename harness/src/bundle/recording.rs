@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tensorcert_formats::{Archive, ArchiveWriter, read_safetensors, write_safetensors};
 use tensorcert_program::{Fault, Footprint, HostTensor, Relaxations};
 
+use super::packing::{Packing, unpacked};
 use crate::reference::{Chance, Control, Evaluation, Freedom};
 use crate::verdict::{Envelope, Spread};
 
@@ -76,15 +77,20 @@ impl Recording {
     }
 
     pub(super) fn read(archive: &Archive, folder: &str) -> Result<Recording, String> {
-        let tensors = read_safetensors(&archive.read(&format!("{folder}/{TENSORS}"))?)?;
+        let tensors = read_safetensors(&unpacked(archive, &format!("{folder}/{TENSORS}"))?)?;
         let tensors = tensors.into_iter().map(|(name, tensor)| Ok((name, tensor?))).collect::<Result<_, String>>()?;
         Ok(Recording { record: archive.read_json(&format!("{folder}/{RECORD}"))?, tensors })
     }
 
-    pub(super) fn write(&self, archive: &mut ArchiveWriter<impl Write>, folder: &str) -> io::Result<()> {
+    pub(super) fn write(
+        &self,
+        archive: &mut ArchiveWriter<impl Write>,
+        folder: &str,
+        packing: Packing,
+    ) -> io::Result<()> {
         archive.add(&format!("{folder}/{RECORD}"), &serde_json::to_vec(&self.record)?)?;
         let tensors = write_safetensors(self.tensors.iter().map(|(name, tensor)| (name.clone(), tensor)));
-        archive.add(&format!("{folder}/{TENSORS}"), &tensors.map_err(io::Error::other)?)
+        packing.add(archive, &format!("{folder}/{TENSORS}"), &tensors.map_err(io::Error::other)?)
     }
 
     pub(crate) fn add_tensors(&mut self, tensors: impl IntoIterator<Item = (String, HostTensor)>) {

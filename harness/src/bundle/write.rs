@@ -6,21 +6,22 @@ use std::path::PathBuf;
 
 use tensorcert_formats::ArchiveWriter;
 
-use super::{FORMAT, Manifest, Recording, Source};
+use super::{FORMAT, Manifest, Packing, Recording, Source};
 use crate::case::CaseRef;
 
 pub(crate) struct BundleWriter<W> {
     archive: ArchiveWriter<W>,
     manifest: Manifest,
+    packing: Packing,
     /// The case files that it holds.
     written: HashMap<(PathBuf, String), usize>,
 }
 
 impl<W: Write> BundleWriter<W> {
-    pub(crate) fn new(out: W, torch: String, seed: u64) -> Self {
+    pub(crate) fn new(out: W, torch: String, seed: u64, packing: Packing) -> Self {
         let producer = env!("CARGO_PKG_VERSION").to_owned();
         let manifest = Manifest { producer, torch, seed, sources: Vec::new(), cases: BTreeMap::new() };
-        BundleWriter { archive: ArchiveWriter::new(out), manifest, written: HashMap::new() }
+        BundleWriter { archive: ArchiveWriter::new(out), manifest, packing, written: HashMap::new() }
     }
 
     pub(crate) fn add(&mut self, case: &CaseRef, recording: &Recording) -> io::Result<()> {
@@ -41,7 +42,7 @@ impl<W: Write> BundleWriter<W> {
             self.manifest.sources.push(source);
         }
         let folder = format!("cases/{}", self.manifest.cases.len());
-        recording.write(&mut self.archive, &folder)?;
+        recording.write(&mut self.archive, &folder, self.packing)?;
         self.manifest.cases.insert(case.id.clone(), folder);
         Ok(())
     }

@@ -12,7 +12,7 @@ use tensorcert_reports::{Output, OutputKind};
 use super::options::{Limits, Paths};
 use super::run::catch_interruptions;
 use super::{complain, load, print, require_usable};
-use crate::bundle::BundleWriter;
+use crate::bundle::{BundleWriter, Packing};
 use crate::case::{Selection, covering};
 use crate::engine::Engine;
 
@@ -34,6 +34,9 @@ pub(super) struct Options {
     /// Keep just enough small cases to cover every operator and dtype among those selected
     #[arg(long)]
     cover: bool,
+    /// Compress the tensors, with Brotli
+    #[arg(long)]
+    compress: bool,
     /// Record for a device that declares these too: flush, float16, bfloat16, or two joined by +; repeat it for several
     #[arg(long = "relaxation", value_name = "NAMES", value_parser = relaxations)]
     relaxations: Vec<Relaxations>,
@@ -56,7 +59,7 @@ fn relaxations(names: &str) -> Result<Relaxations, String> {
 }
 
 pub(super) fn run(
-    Options { paths, output, selection, limits, cover, relaxations }: Options,
+    Options { paths, output, selection, limits, cover, compress, relaxations }: Options,
 ) -> Result<ExitCode, String> {
     let suite = load(&paths.or_stock()?, &selection);
     require_usable(&suite)?;
@@ -68,9 +71,10 @@ pub(super) fn run(
     let (config, jobs) = (limits.config(), limits.jobs().min(cases.len()));
     let (seed, engine) = (config.seed, Engine::start(config, jobs, catch_interruptions()?)?);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build().map_err(|error| error.to_string())?;
+    let packing = if compress { Packing::Brotli } else { Packing::Plain };
     let mut failure = None;
     let written = file.write(|file| {
-        let mut bundle = BundleWriter::new(file, engine.torch_version().to_owned(), seed);
+        let mut bundle = BundleWriter::new(file, engine.torch_version().to_owned(), seed, packing);
         for batch in cases.chunks(BATCH) {
             let recordings: Result<Vec<_>, _> = pool
                 .install(|| batch.par_iter().with_max_len(1).map(|case| engine.record(case, &relaxations)).collect());
