@@ -5,6 +5,9 @@ use tensorcert_program::{Argument, ConstantSet, Fault, HostTensor, Program, RunI
 use crate::lowering::has_open_dtypes;
 use crate::{Cache, Compiled, Target, compile_for};
 
+/// The dims and the arguments of a run.
+type Specialisation = (Vec<usize>, Vec<Argument>);
+
 pub struct Specialising {
     /// With the active constants.
     program: Program,
@@ -12,7 +15,7 @@ pub struct Specialising {
     target: Target,
     cache: Cache,
     /// With the dims and the arguments that it was compiled for.
-    last: Option<((Vec<usize>, Vec<Argument>), Compiled)>,
+    last: Option<(Specialisation, Compiled)>,
     compiles: u64,
 }
 

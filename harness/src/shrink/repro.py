@@ -90,18 +90,21 @@ def sharing(found):
     return {(a, b) for a in storages for b in storages if a < b and storages[a] == storages[b]}
 
 
+def check_element(value, text, allowed, where):
+    right = text == "True" if isinstance(value, bool) else type(value)(text)
+    problem = f"{where} is {value}, and should be {right}, within {allowed}"
+    assert value == right or abs(value - right) <= allowed or (cmath.isnan(value) and cmath.isnan(right)), problem
+    if isinstance(value, float) and value == right == 0:
+        assert math.copysign(1, value) == math.copysign(1, right), problem
+
+
 def check(got, expected):
     for name, ours in got.items():
         assert (ours.dtype, ours.shape) == (expected[name].dtype, expected[name].shape), f"{name} has another type"
     if WORST:
-        name, index, text, allowed = WORST
-        value = got[name][tuple(index)].item()
-        right = text == "True" if isinstance(value, bool) else type(value)(text)
-        print(f"{name} at {index} is {value}, and should be {right}, within {allowed}")
-        assert value == right or abs(value - right) <= allowed or (cmath.isnan(value) and cmath.isnan(right))
-        assert not (value == right == 0 and isinstance(value, float)) or math.copysign(1, value) == math.copysign(
-            1, right
-        )
+        name, elements = WORST
+        for index, text, allowed in elements:
+            check_element(got[name][tuple(index)].item(), text, allowed, f"{name} at {index}")
         return
     for name, ours in got.items():
         torch.testing.assert_close(ours.detach().cpu(), expected[name].detach(), equal_nan=True, msg=f"{name} differs")

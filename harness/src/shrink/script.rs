@@ -1,7 +1,7 @@
 //! A case as a script that needs only PyTorch and the backend, for a bug report.
 
 use serde_json::json;
-use tensorcert_program::{Argument, COTANGENT_PATTERN, DType, HostTensor, TensorRef, cotangent_start};
+use tensorcert_program::{Argument, COTANGENT_PATTERN, DType, HostTensor, Scalar, TensorRef, cotangent_start};
 use tensorcert_reports::{CaseResult, Symptom};
 
 use crate::backend::PythonDevice;
@@ -11,8 +11,16 @@ use crate::engine::RunData;
 
 const TEMPLATE: &str = include_str!("repro.py");
 
+/// A backend may sort by the bits of a NaN.
+fn signed_number(value: Scalar, dtype: DType) -> String {
+    match value {
+        Scalar::Float(nan) if nan.is_nan() && nan.is_sign_negative() => "-nan".to_owned(),
+        _ => number(value, dtype),
+    }
+}
+
 fn literal(tensor: &HostTensor) -> String {
-    let numbers: Vec<String> = tensor.values().map(|value| number(value, tensor.dtype)).collect();
+    let numbers: Vec<String> = tensor.values().map(|value| signed_number(value, tensor.dtype)).collect();
     let special = |text: &String| if tensor.dtype.is_complex() { format!("complex('{text}')") } else { text.clone() };
     format!("[{}]", numbers.iter().map(special).collect::<Vec<_>>().join(", "))
 }
@@ -53,14 +61,16 @@ fn run_text(case: &Case, run: &RunData) -> String {
     format!("    yield [\n{}    ], {}\n", lines.collect::<String>(), cotangents(case, run))
 }
 
-/// The worst element as the verdict saw it, so that the script allows no more than that did.
-fn worst_element(result: &CaseResult) -> Option<String> {
+/// The worst elements as the verdict saw them, so that the script allows no more than that did.
+fn worst_elements(result: &CaseResult) -> Option<String> {
     let evidence = result.evidence.as_ref()?;
-    let worst = evidence.worst.first()?;
-    let right =
-        if worst.truth.is_empty() || evidence.symptom == Symptom::SignOfZero { &worst.eager } else { &worst.truth };
-    let allowed = worst.allowed.parse().ok().filter(|allowed: &f64| allowed.is_finite()).unwrap_or(0.0);
-    Some(format!("({}, {:?}, {}, {allowed:e})", json!(evidence.label), worst.index, json!(right)))
+    let elements = evidence.worst.iter().map(|worst| {
+        let has_truth = !worst.truth.is_empty() && evidence.symptom != Symptom::SignOfZero;
+        let right = if has_truth { &worst.truth } else { &worst.eager };
+        let allowed = worst.allowed.parse().ok().filter(|allowed: &f64| allowed.is_finite()).unwrap_or(0.0);
+        format!("({:?}, {}, {allowed:e})", worst.index, json!(right))
+    });
+    Some(format!("({}, [{}])", json!(evidence.label), elements.collect::<Vec<_>>().join(", ")))
 }
 
 /// `runs` end with the one that fails. A device that is out of Python's reach is left out, so the script shows what is right.
@@ -75,8 +85,9 @@ pub(crate) fn script(case: &Case, runs: &[RunData], device: &str, result: &CaseR
         format!("IMPORTS: list[str] = {}", json!(python.iter().flat_map(|own| &own.imports).collect::<Vec<_>>())),
         format!("DYNAMIC = {}", if case.dims.is_empty() { "None" } else { "True" }),
         format!("CONSTANTS = {}", case.constants.len()),
-        "# The result, the index, the right value and the error that is allowed there.".to_owned(),
-        format!("WORST = {}", worst_element(result).unwrap_or_else(|| "None".to_owned())),
+        "# The wrong result, and for its worst elements the index, the right value and the error that is allowed."
+            .to_owned(),
+        format!("WORST = {}", worst_elements(result).unwrap_or_else(|| "None".to_owned())),
     ];
     let comment: String = format!("On {device}:\n{}: {}", result.outcome.name(), result.message)
         .split(['\n', '\r'])

@@ -33,7 +33,7 @@ impl Error {
 
     /// Misses are ranked by how many times their allowance they are off.
     pub(super) fn severity(self) -> f64 {
-        self.size / self.allowed.max(f64::MIN_POSITIVE)
+        if self.size.is_infinite() { self.size } else { self.size / self.allowed.max(f64::MIN_POSITIVE) }
     }
 }
 

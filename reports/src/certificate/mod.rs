@@ -56,7 +56,8 @@ impl CaseResult {
 
     /// A case that never reached the backend is left out of its count.
     pub fn needs_a_waiver(&self) -> bool {
-        !self.counts_as_a_pass() && !(self.unreached && self.outcome == Outcome::Skipped)
+        let is_left_out = self.unreached && self.outcome == Outcome::Skipped;
+        !self.counts_as_a_pass() && !is_left_out
     }
 }
 
