@@ -47,7 +47,6 @@ REPROS: dict[str, tuple[Any, ...]] = {
     "int8_absolute": (lambda x, y: x.maximum(y.abs_()), torch.ones(1).char(), torch.ones(()).char()),
     "added_bools": (lambda x: (x + x).min(-1).values, torch.ones(2, dtype=torch.bool)),
     "flat_softshrink": (lambda x: F.softshrink(x) * math.inf, filled(0.2).requires_grad_()),
-    "tensor_as_index": (lambda x, n: x[x.argmax()] + x[n[0] :].sum(), filled(1.0), torch.tensor([4])),
 }
 
 
@@ -86,8 +85,17 @@ def changing_float() -> None:
         print(f"  at {s}: eager {function(x, s)[0, 0]:.4f}, Inductor {compiled(x, s)[0, 0]:.4f}")
 
 
-# These take more than one call.
-SCRIPTS = {script.__name__: script for script in (recompiles, aliased_input, changing_float)}
+def lesser_of_two_types() -> None:
+    def function(x: torch.Tensor) -> torch.Tensor:
+        return x * min(x.size(0), 2.5)
+
+    x = torch.ones(2, dtype=torch.int32)
+    compiled = torch.compile(function, dynamic=True)
+    print(f"lesser_of_two_types\n  eager {function(x).dtype}, Inductor {compiled(x).dtype}")
+
+
+# These take more than one plain call.
+SCRIPTS = {script.__name__: script for script in (recompiles, aliased_input, changing_float, lesser_of_two_types)}
 
 
 def main() -> None:

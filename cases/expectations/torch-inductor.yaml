@@ -7,28 +7,43 @@ expectations:
   - case: basics::unary[op=atanh,low=-0.999,high=0.999,dtype=float32]
     outcome: mismatch
     message: "output 0: * elements are off"
+    symptom: wrong-values
+    max_error: 9.0e-7
+    max_share: 0.06
     reason: >-
       Its vectorized atanh is the logarithm of (1 + x) / (1 - x), which cancels near zero. For 1e-4 it gives
       1.000066e-4, which is 905 ULP off. Repro: atanh.
   - case: "binary::float_divisions[call=x % y,dtype=float16,fill=offset,divisor=scales]"
     outcome: mismatch
     message: "output *: * elements are off"
+    symptom: wrong-values
+    max_error: 2.0e-4
+    max_share: 0.6
     reason: "Its remainder is a - b * floor(a / b), which loses digits where the quotient is large. Repro: remainder."
   - case: "binary::float_divisions[call=x % y,dtype=float32,fill=ties,divisor=ties]"
     outcome: mismatch
     message: "the sign of zero differs"
+    symptom: sign-of-zero
+    max_share: 0.9
     reason: "A remainder of zero loses its sign. Repro: remainder_of_zero."
   - case: "binary::quotients_just_below_a_whole_number[call=x % y,dtype=float32]"
     outcome: mismatch
     message: "output *: * elements are off"
+    symptom: not-finite
+    max_error: 2.0e-5
     reason: "Its remainder by an infinity is NaN. Repro: remainder_by_infinity."
   - case: "binary::python_numbers[call=x % -2.5,dtype=float32,fill=specials]"
     outcome: mismatch
     message: "the sign of zero differs"
+    symptom: sign-of-zero
+    max_share: 0.5
     reason: "A remainder of zero loses its sign. Repro: remainder_of_zero."
   - case: "device_limits::functions_over_their_range[low=0,high=1031798784]"
     outcome: mismatch
     message: "output *: * elements are off"
+    symptom: wrong-values
+    max_error: .inf
+    max_share: 0.5
     reason: "Its vectorized erf has an absolute error of 1e-7, which is 5% of the result at 1e-6. Repro: erf."
   - case: "dynamic::elementwise_and_reductions[layout=contiguous]"
     outcome: expectation
@@ -37,30 +52,40 @@ expectations:
   - case: "elementwise::divisions[dtype=int64]"
     outcome: mismatch
     message: "the sign of zero differs"
+    symptom: sign-of-zero
+    max_share: 0.07
     reason: "A remainder of zero loses its sign. Repro: remainder_of_zero."
   - case: "gradients::unary[ops=x.asin(), x.acos(), x.atanh(), x.tan(), (x + 2).acosh(), x.floor(), x.sign(), 2 \\*\\* x,low=-0.95,high=0.95,dtype=float32]"
     outcome: mismatch
     message: "output *: * elements are off"
+    symptom: wrong-values
+    max_error: 1.0e-6
+    max_share: 0.02
     reason: "Its vectorized atanh cancels near zero. Repro: atanh."
   - case: "gradients::casts_and_mixed_dtypes"
     outcome: mismatch
     message: "output *: * elements are off"
+    symptom: wrong-values
+    max_error: 3.0e-2
+    max_share: 0.7
     reason: "It drops a cast to a half type and back, so the values are not rounded. Repro: dropped_cast."
-  - case: "indexing::numbers_read_from_tensors"
-    outcome: compile
-    message: "PendingUnbackedSymbolNotFound"
-    reason: "Dynamo fails on a slice that starts at a tensor's value. Repro: tensor_as_index."
   - case: "pooling::gradient_of_averages[call=F.avg_pool2d(x, (2, 4), 2, (0, 2), True),shape=[2,3,13,19],fill=random]"
     outcome: mismatch
     message: "the gradient of `x`"
+    symptom: wrong-values
+    max_error: .inf
+    max_share: 0.4
     reason: "With `ceil_mode`, its gradient divides a window that overhangs the edge by the whole window's size. Repro: pooling_gradient."
   - case: "reductions::extremes_of_booleans"
     outcome: mismatch
     message: "has shape []"
+    symptom: shape
     reason: "It takes `any` over no dims for `any` over all. Repro: any_over_no_dims."
   - case: "reductions::extremes_of_integers[call=x.amin(-1, True),dtype=int8,fill=offset]"
     outcome: mismatch
     message: "output *: * elements are off"
+    symptom: wrong-values
+    max_error: .inf
     reason: "Its minimum of int8 values counts the zeros that pad the last vector. Repro: int8_minimum."
   - case: "refusals::dtypes_that_do_not_fit[call=i.char() \\*\\* 300,error=overflow]"
     outcome: expectation
@@ -77,14 +102,21 @@ expectations:
   - case: "unary::floats[op=atanh,dtype=bfloat16,fill=ties]"
     outcome: mismatch
     message: "the sign of zero differs"
+    symptom: sign-of-zero
+    max_share: 0.3
     reason: "Its vectorized atanh of -0 is +0. Repro: atanh_of_zero."
   - case: "unary::floats[op=atanh,dtype=float64,fill=ties]"
     outcome: mismatch
     message: "the sign of zero differs"
+    symptom: sign-of-zero
+    max_share: 0.3
     reason: "Its vectorized atanh of -0 is +0. Repro: atanh_of_zero."
   - case: "unary::any_size[op=erf]"
     outcome: mismatch
     message: "output *: * elements are off"
+    symptom: wrong-values
+    max_error: 6.0e-6
+    max_share: 0.5
     reason: "Its vectorized erf has an absolute error of 1e-7, which is 5% of the result at 1e-6. Repro: erf."
   - case: found_by_fuzzing::write_to_unfolded_bools
     outcome: compile
@@ -103,20 +135,54 @@ expectations:
   - case: found_by_fuzzing::erf_of_small_values
     outcome: mismatch
     message: "output 0: * elements are off"
+    symptom: wrong-values
+    max_error: 3.0e-6
     reason: "Its vectorized erf has an absolute error of 1e-7. Repro: erf."
   - case: found_by_fuzzing::gradient_through_a_half_cast
     outcome: mismatch
     message: "output 0: * elements are off"
+    symptom: wrong-values
+    max_error: 9.0e-2
     reason: "It drops a cast to a half type and back, so the values are not rounded. Repro: dropped_cast."
   - case: "found_by_fuzzing::gradient_that_arrives_infinite[call=F.softshrink(x),*]"
     outcome: mismatch
     message: "the gradient of `x`: * elements are off"
+    symptom: not-finite
+    max_share: 0.7
     reason: "Where `softshrink` is flat, it multiplies the gradient by 0, which makes NaN of an infinite one. Repro: flat_softshrink."
   - case: behaviour::times_one
     outcome: mismatch
     message: "output 0 shares memory with the input `x`"
+    symptom: other
     reason: "It returns the input itself, so a write to the result changes the caller's tensor. Repro: aliased_input."
   - case: behaviour::float_that_changes
     outcome: mismatch
     message: "at step 3: output 0: * elements are off"
+    symptom: wrong-values
+    max_error: 3.0e0
     reason: "From the third value of a Python float on, it keeps the second as `eps`. Repro: changing_float."
+  - case: "behaviour::copy_of_an_input[call=x + 0]"
+    outcome: mismatch
+    message: "output 0 shares memory with the input `x`, and eager's does not"
+    symptom: other
+    reason: "It drops an operation that changes no value, and returns its operand itself. Repro: aliased_input."
+  - case: "behaviour::copy_of_an_input[call=x - 0]"
+    outcome: mismatch
+    message: "output 0 shares memory with the input `x`, and eager's does not"
+    symptom: other
+    reason: "It drops an operation that changes no value, and returns its operand itself. Repro: aliased_input."
+  - case: "behaviour::copy_of_an_input[call=x / 1]"
+    outcome: mismatch
+    message: "output 0 shares memory with the input `x`, and eager's does not"
+    symptom: other
+    reason: "It drops an operation that changes no value, and returns its operand itself. Repro: aliased_input."
+  - case: "behaviour::copy_of_a_constant"
+    outcome: mismatch
+    message: "output 1 shares memory with the constant `w`, and eager's does not"
+    symptom: other
+    reason: "It drops an operation that changes no value, and returns its operand itself. Repro: aliased_input."
+  - case: "behaviour::winner_that_changes_its_type"
+    outcome: mismatch
+    message: "output 1 has dtype float32, but eager's has int32"
+    symptom: dtype
+    reason: "The lesser of a dynamic size and a float is always a float. Repro: lesser_of_two_types."
