@@ -47,6 +47,9 @@ fn require_within_limit(matrix: &Node, mut lengths: impl Iterator<Item = usize>)
 
 /// Millions of values take seconds and gigabytes to read, so a matrix that is past the limit early on is refused there.
 pub(super) fn require_no_huge_one(text: &str) -> Read<()> {
+    if !text.contains("matrix") {
+        return Ok(());
+    }
     let root = yaml::beginning(text, MAX_COMBINATIONS + MAX_COMBINATIONS / 4);
     let cases = root.iter().filter_map(|root| root.get("cases")?.list().ok()).flatten();
     cases.filter_map(|case| case.get("matrix")).try_for_each(|matrix| {
