@@ -33,7 +33,6 @@ fn main() -> ExitCode {
         awkward_text_survives_in_every_report,
         a_device_without_listings_runs_for_its_numbers,
         relaxations::a_declared_relaxation_widens_the_radius_and_stands_in_the_reports,
-        offline::the_kit_gives_the_outcomes_of_a_live_run,
         offline::a_relaxation_that_was_not_recorded_is_no_verdict,
         offline::masks_that_rounding_tips_are_judged_as_in_a_live_run,
         state::a_package_is_loaded_by_another_process_and_every_run_is_judged,
@@ -41,7 +40,10 @@ fn main() -> ExitCode {
         interruption::workers_die_with_a_killed_supervisor,
     ];
     let faults = FAULTS.iter().map(|fault| trial(&format!("fault::{}", fault.name), || costs_one_case(fault)));
-    let trials = faults.chain(runs.map(|(name, test)| trial(name, test)));
+    // ci/full runs these.
+    let slow = named![offline::the_kit_gives_the_outcomes_of_a_live_run];
+    let slow = slow.map(|(name, test)| trial(name, test).with_ignored_flag(true));
+    let trials = faults.chain(runs.map(|(name, test)| trial(name, test))).chain(slow);
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
 

@@ -51,7 +51,18 @@ pub(crate) fn the_kit_gives_the_outcomes_of_a_live_run() {
     let is_unjudged = |case: &CaseResult| case.message.contains("run the case with libtorch");
     let unjudged: Vec<String> = sandbox.results().cases.into_iter().filter(is_unjudged).map(|case| case.id).collect();
     assert!(unjudged.len() <= 5, "{unjudged:?}");
-    let due = live("drifting").into_iter().map(|(id, outcome)| match outcome {
+    let in_bundle = sandbox.results().cases;
+    let due = live("drifting");
+    // Nor can a bundle see a draw that is wrong while the model's results are right. It says so in a note.
+    let is_only_a_draw = |(bundled, live): &(CaseResult, CaseResult)| {
+        bundled.details().contains("but not those themselves") && live.message.contains("that PyTorch rules out")
+    };
+    let pairs = in_bundle.into_iter().zip(sandbox.results().cases);
+    let unseen = pairs.filter(is_only_a_draw).filter(|(bundled, _)| !bundled.outcome.is_failure());
+    let unseen: Vec<String> = unseen.map(|(bundled, _)| bundled.id).collect();
+    assert!(unseen.len() <= 1, "{unseen:?}");
+    let due = due.into_iter().map(|(id, outcome)| match outcome {
+        "mismatch" if unseen.contains(&id) => (id, "pass"),
         "mismatch" if unjudged.contains(&id) => (id, "reference"),
         _ => (id, outcome),
     });

@@ -37,6 +37,7 @@ fn a_backend_that_only_calls_eager_passes_nothing() {
 }
 
 #[test]
+#[ignore = "slow; ci/full runs it"]
 fn a_certificate_needs_the_backends_own_work_and_shows_its_library_calls() {
     let untraceable = "- {name: untraceable, inputs: {x: *x}, model: 'return x * torch.equal(x, x)'}";
     let sandbox = with_backends()

@@ -67,6 +67,7 @@ fn with_backends() -> Sandbox {
 }
 
 #[test]
+#[ignore = "slow; ci/full runs it"]
 fn each_misbehaving_backend_fails_and_eager_does_not() {
     let sandbox = with_backends().with("reuse.yaml", "memory: {reuses_outputs: true}");
     let devices: String = FAULTS.iter().map(|(name, _)| format!(" --device torch:wrong:{name}")).collect();
