@@ -9,11 +9,11 @@ NPU_PAGE = (Path(__file__).parent.parent / "docs/npu.md").read_text()
 
 
 # These have a result of subnormals alone, which proves little on a device that may flush them.
-OF_SUBNORMALS = ("rounding::tiny_arguments", "sorting::ranks_among_edges[")
+OF_SUBNORMALS = re.compile(r"rounding::tiny_arguments|sorting::ranks_among_edges\[|special_values::\w*subnormals")
 
 
 def is_flushed(case: dict[str, str]) -> bool:
-    return case["device"].startswith("mps-sim") and case["id"].startswith(OF_SUBNORMALS)
+    return case["device"].startswith("mps-sim") and OF_SUBNORMALS.match(case["id"]) is not None
 
 
 def is_documented(device: str, reason: str) -> bool:

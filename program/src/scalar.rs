@@ -187,6 +187,8 @@ impl fmt::Display for Scalar {
             Scalar::Int(value) => write!(f, "{value}"),
             Scalar::Float(value) if value.is_nan() => f.write_str("nan"),
             Scalar::Float(value) => write!(f, "{value:?}"),
+            // Rust gives NaN no sign.
+            Scalar::Complex(real, imaginary) if imaginary.is_nan() => write!(f, "({real:?}+NaNj)"),
             Scalar::Complex(real, imaginary) => write!(f, "({real:?}{imaginary:+?}j)"),
         }
     }

@@ -11,4 +11,6 @@ pub enum Standard {
     WholeNumbers,
     /// One elementary operator makes it of exact operands. The replays lie at that operator's limit.
     StatedLimit,
+    /// As `Sampled`, and its columns are orthonormal, which is all that is known of some.
+    Orthonormal,
 }

@@ -13,6 +13,7 @@ from tensorcert_adapter import device, errors, tensors
 from tensorcert_adapter.channel import Channel, Message, Refusal
 from tensorcert_adapter.runners import Constants, Runner
 
+from .buffers import KeptBuffers, module_of
 from .call import tensors_returned
 from .tracing import Traced, stand_in_outputs
 
@@ -29,10 +30,18 @@ DESCRIPTION = {
 }
 
 
+# How `functions.rs` marks a buffer that the reference writes to.
+WRITTEN = "__before_the_call"
+
+
+def identifier(name: str) -> str:
+    return re.sub(r"\W", "_", name)
+
+
 class Candidate(Runner):
-    def __init__(self, function: Callable[..., Any], reference: Traced, before_each_run: Callable[[], None]) -> None:
+    def __init__(self, function: Callable[..., Any], reference: Traced, buffers: KeptBuffers) -> None:
         super().__init__(reference.call.device(), [], {})
-        self.function, self.reference, self.before_each_run = function, reference, before_each_run
+        self.function, self.reference, self.buffers = function, reference, buffers
         self.inputs_elsewhere = {position: own.device for position, own in enumerate(reference.call.tensors)}
         self.compiled_from: Message = {}
         self.raised: Exception | None = None
@@ -46,17 +55,32 @@ class Candidate(Runner):
 
     def constants_in_use(self) -> Constants:
         """The reference's own weights, which a compiled module shares."""
-        weights = {re.sub(r"\W", "_", name): weight for name, weight in self.reference.weights.items()}
+        weights = {identifier(name): weight for name, weight in self.reference.weights.items()}
         names = [constant["name"] for constant in self.compiled_from["constants"]]
         return {name: weights[name] for name in names if name in weights}
+
+    def written_buffers(self) -> list[torch.Tensor]:
+        """As the candidate has left them: its own of the same names, or else the reference's, if it shares those."""
+        module = module_of(self.function)
+        named = module.named_buffers(remove_duplicate=False) if module is not None else ()
+        own = {identifier("model." + name.replace("_orig_mod.", "")): buffer for name, buffer in named}
+        references = {identifier(name): weight for name, weight in self.reference.weights.items()}
+        marked = [constant["name"] for constant in self.compiled_from["constants"]]
+        names = [name.removesuffix(WRITTEN) for name in marked if name.endswith(WRITTEN)]
+        others = [name for name in names if name not in own]
+        if others and not (set(others) <= set(references) and self.buffers.have_changed()):
+            advice = "make the candidate a module with buffers of the same names"
+            raise Refusal("unsupported", f"the reference writes to {', '.join(others)}, where nothing shows; {advice}")
+        return [(references | own)[name].detach().clone() for name in names]
 
     def outputs(self, inputs: list[Any], request: Message) -> list[torch.Tensor]:
         wanted = self.compiled_from["gradients"] or {"of": []}
         tracked = [inputs[position].requires_grad_() for position in wanted["of"]]
-        self.before_each_run()
+        self.buffers.restore()
         try:
             returned = self.function(*self.reference.call.arguments(inputs))
             outputs = stand_in_outputs() if self.reference.only_writes else tensors_returned(returned, "candidate")
+            outputs += self.written_buffers()
             if tracked:
                 self.require_autograd(outputs)
                 outputs += tensors.gradients(outputs, tracked, inputs[wanted["pattern"]])

@@ -10,11 +10,12 @@ from typing import Any, Literal, get_args
 import torch
 from tensorcert_adapter.channel import Message
 
+from .buffers import KeptBuffers
 from .call import Call, parameter_names
 from .candidate import Candidate, Listener
 from .errors import Error, WeakVerdictWarning
 from .server import Server
-from .tracing import Traced, buffers_kept
+from .tracing import Traced
 
 Trial = Literal["specials", "scales", "ties", "offset", "layouts"]
 
@@ -114,11 +115,11 @@ def assert_conforms(
         declared = {"file": os.path.abspath(deviations)}
     settings = {"deviations": declared, "is_practical": level == "practical", "seed": seed}
     traces: dict[Call, Traced] = {}
-    with JUDGE.lock, buffers_kept(candidate, reference) as restore_buffers:
+    with JUDGE.lock, KeptBuffers(candidate, reference) as buffers:
         for which, call, fill in trials(Call(inputs, parameter_names(reference, len(inputs))), also_try):
-            restore_buffers()
+            buffers.restore()
             traces[call] = traces.get(call) or Traced(reference, call)
-            runner = Candidate(candidate, traces[call], restore_buffers)
+            runner = Candidate(candidate, traces[call], buffers)
             result = JUDGE.verdict(runner, settings | {"fill": fill})
             if result["outcome"] in FAILURES:
                 raise AssertionError(which + result["details"]) from runner.raised

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from .buffers import KeptBuffers
 from .call import Call, parameter_names
 from .errors import Error
 from .operators import operator_calls
 from .server import Server
-from .tracing import DynamicShapes, Traced, buffers_kept
+from .tracing import DynamicShapes, Traced
 
 
 def by_tensor(call: Call, inputs: tuple[object, ...], given: DynamicShapes | Mapping[str, Any]) -> DynamicShapes:
@@ -45,7 +46,7 @@ def save_case(
         raise ValueError("`by_operator` keeps each call's real shapes, so it takes no `dynamic_shapes`")
     call = Call(inputs, parameter_names(model, len(inputs)))
     buffers: list[bytes] = []
-    with buffers_kept(model):
+    with KeptBuffers(model):
         traced = Traced(model, call, by_tensor(call, inputs, dynamic_shapes) if dynamic_shapes else None)
         functions = operator_calls(traced, buffers) if by_operator else [traced.described(file.stem, buffers)]
     if not functions:

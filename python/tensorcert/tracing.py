@@ -177,21 +177,3 @@ class Traced:
             place = (weight.data_ptr(), weight.dtype, weight.shape, weight.stride(), weight.is_conj())
             weights[own_name] = by_place[place] = by_place.get(place) or sent(weight, buffers)
         return {"name": name, "program": self.json, "inputs": inputs, "weights": weights}
-
-
-@contextlib.contextmanager
-def buffers_kept(*functions: object) -> Iterator[Callable[[], None]]:
-    """Puts the buffers of modules back as they were: at the end, and whenever the function that it gives is called."""
-    modules = [getattr(function, "__self__", function) for function in functions]
-    buffers = [buffer for module in modules if isinstance(module, torch.nn.Module) for buffer in module.buffers()]
-    copies = [buffer.detach().clone() for buffer in buffers]
-
-    def restore() -> None:
-        for buffer, copy in zip(buffers, copies, strict=True):
-            if not torch.equal(buffer, copy):
-                buffer.detach().copy_(copy)
-
-    try:
-        yield restore
-    finally:
-        restore()

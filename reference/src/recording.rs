@@ -115,7 +115,17 @@ impl Eager {
         let tensors = Tensors { storages: &storages, dtypes: &self.dtypes };
         tensors.mark_intermediates(&mut self.calls);
         let standards = tensors.standards(&mut self.calls);
-        self.storages(results).iter().map(|storage| standards.get(storage).copied().unwrap_or_default()).collect()
+        let written = self.written_storages();
+        let is_basis = |result: &Arg| {
+            self.calls
+                .iter()
+                .any(|call| call.known.entry.gives_a_basis && call.results[0].tensors() == result.tensors())
+        };
+        let standard = |(result, storage): (&Arg, usize)| match is_basis(result) && !written.contains(&storage) {
+            true => Standard::Orthonormal,
+            false => standards.get(&storage).copied().unwrap_or_default(),
+        };
+        results.iter().zip(self.storages(results)).map(standard).collect()
     }
 
     /// Makes a call. Where its kernels tell more than its entry, it corrects `known`.

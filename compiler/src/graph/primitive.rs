@@ -62,7 +62,10 @@ pub(crate) enum Primitive {
     /// The lower factor, from the lower triangle. Its diagonal is not positive where there is none.
     Cholesky,
     /// `x` with `a x = b`. It is not finite where `a` is singular.
-    Solve,
+    Solve {
+        /// Whether `a` has zeros below its diagonal. Eliminating those would spread NaN downwards.
+        is_upper: bool,
+    },
     Factorize(Factorization),
 
     /// Its input, marked as one whose gradient is wanted. The number keeps two marks of one value apart.

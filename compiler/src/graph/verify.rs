@@ -97,7 +97,7 @@ impl Graph {
             (Primitive::Factorize(_), [a]) => {
                 computes && rank >= 2 && a.shape.len() == rank && a.shape[..rank - 2] == node.shape[..rank - 2]
             }
-            (Primitive::Solve, [a, b]) => {
+            (Primitive::Solve { .. }, [a, b]) => {
                 computes && rank >= 2 && b.shape == node.shape && a.shape.get(..rank - 1) == Some(&b.shape[..rank - 1])
             }
             (Primitive::Vendor(op), _) => {

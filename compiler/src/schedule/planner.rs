@@ -144,13 +144,14 @@ impl Planner<'_> {
                 placement
             }
             Primitive::Overwrite(_) | Primitive::Scatter(_) => self.update(schedule, unit),
-            Primitive::Cholesky | Primitive::Solve => {
+            Primitive::Cholesky => {
                 let placement = self.allocate(id);
-                let built = match (node.op == Primitive::Solve).then(|| self.allocate(node.inputs[0])) {
-                    Some(scratch) => self.context().solve(id, &placement, &scratch),
-                    None => self.context().cholesky(id, &placement),
-                };
-                self.launch(built, self.work(id));
+                self.launch(self.context().cholesky(id, &placement), self.work(id));
+                placement
+            }
+            &Primitive::Solve { is_upper } => {
+                let (placement, scratch) = (self.allocate(id), self.allocate(node.inputs[0]));
+                self.launch(self.context().solve(id, is_upper, &placement, &scratch), self.work(id));
                 placement
             }
             &Primitive::Factorize(kind) => {

@@ -76,13 +76,8 @@ impl Judging {
 
     pub(super) fn judge(&self, engine: &mut Engine, buffers: &[Buffer]) -> Result<CaseResult, CommandError> {
         let mut draft = self.reference.draft(buffers).map_err(CommandError::Usage)?;
-        let mut unchecked = Vec::new();
+        return_the_written_buffers(&mut draft);
         for tensor in &mut draft.tensors {
-            // A candidate keeps its state where the harness cannot look, so each run starts from the same.
-            if std::mem::take(&mut tensor.persists) {
-                tensor.is_constant = true;
-                unchecked.push(tensor.name.clone());
-            }
             let is_floating = tensor.dtype.is_float() || tensor.dtype.is_complex();
             if let (Some(fill), true) = (self.fill, is_floating && !tensor.is_constant) {
                 tensor.data = Data::Drawn(fill.key().to_owned());
@@ -90,11 +85,18 @@ impl Judging {
         }
         engine.declare(0, self.relaxations()?);
         engine.reseed(self.seed);
-        let mut result = engine.try_case(&draft.case()?);
-        if !unchecked.is_empty() {
-            result.notes.push(format!("not checked: what the candidate writes to {}", unchecked.join(", ")));
-        }
-        Ok(result)
+        Ok(engine.try_case(&draft.case()?))
+    }
+}
+
+/// A candidate keeps its state where the harness cannot put data. So each run starts from the same, and what it leaves in
+/// a buffer is a further output. `candidate.py` knows such a buffer by the end of its name.
+fn return_the_written_buffers(draft: &mut Draft<String>) {
+    for tensor in draft.tensors.iter_mut().filter(|tensor| tensor.persists) {
+        let before = format!("{}__before_the_call", tensor.name);
+        let name = std::mem::replace(&mut tensor.name, before);
+        (tensor.persists, tensor.is_constant) = (false, true);
+        draft.model = format!("{name} = {}.clone()\n{}, {name}.detach().clone()", tensor.name, draft.model);
     }
 }
 

@@ -3,6 +3,7 @@
 use approx::abs_diff_eq;
 use tensorcert_program::{DType, HostTensor, Scalar, Standard};
 
+use super::basis;
 use super::parts::{offset, part, part_count, real_part};
 use super::trend::{Allowance, Scales, Trend};
 
@@ -11,6 +12,10 @@ const OVERSHOOT: f64 = 0.5;
 /// Where a result jumps, as a gradient does at a kink, few replays may land on the far side, and a right value lies just beyond them as
 /// often as not.
 const PAST_A_JUMP: f64 = 1.0 + 1.0 / 1024.0;
+
+/// Those that a bundle notes, each by a flag of this name.
+const STANDARDS: [(&str, Standard); 2] =
+    [("whole-numbers", Standard::WholeNumbers), ("orthonormal", Standard::Orthonormal)];
 
 pub(crate) struct Envelope {
     /// Eager's.
@@ -86,7 +91,7 @@ impl Envelope {
             specials: special_bit(dtype.round(value)),
         };
         let intervals = (0..part_count(&truth)).map(|at| start(real_part(&truth, at))).collect();
-        let is_judged_whole = dtype.is_inexact() && standard == Standard::Sampled;
+        let is_judged_whole = dtype.is_inexact() && matches!(standard, Standard::Sampled | Standard::Orthonormal);
         let whole =
             is_judged_whole.then(|| Scales::of(&truth, dtype)).flatten().map(|scales| (scales, Allowance::default()));
         Envelope { dtype, truth, standard, intervals, alternatives: Vec::new(), whole }
@@ -197,6 +202,12 @@ impl Envelope {
 
     /// How `got` is off as a whole, if it is. `eager` is there if it made the same choices.
     pub(super) fn trend(&self, got: &HostTensor, eager: Option<&HostTensor>) -> Option<Trend> {
+        if self.standard == Standard::Orthonormal
+            && got.sizes == self.truth.sizes
+            && let Some((off, allowed)) = basis::defect(got, |position| self.reach_of_element(position))
+        {
+            return Some(Trend::Skew(off, allowed));
+        }
         let (scales, allowance) = self.whole.as_ref().filter(|_| got.sizes == self.truth.sizes)?;
         allowance.excess(scales, got, eager.filter(|eager| eager.sizes == got.sizes))
     }
@@ -265,12 +276,12 @@ impl Envelope {
         let columns = self.columns().into_iter().zip(unwidened.columns());
         let widened = columns.filter(|(own, unwidened)| own != unwidened).map(|(own, _)| own);
         let flag = || HostTensor::from_values(DType::Bool, Vec::new(), [true.into()]);
-        let whole_numbers = (self.standard == Standard::WholeNumbers).then(|| ("whole-numbers", flag()));
+        let standard = STANDARDS.into_iter().find(|&(_, own)| own == self.standard).map(|(name, _)| (name, flag()));
         let trend = self.whole.as_ref().map(|(_, allowance)| ("trend", allowance.stored()));
         let others: Vec<Scalar> = self.alternatives.iter().flat_map(HostTensor::values).collect();
         let alternatives = (!others.is_empty())
             .then(|| ("alternatives", HostTensor::from_values(self.truth.dtype, vec![others.len()], others)));
-        truth.into_iter().chain(alternatives).chain(widened).chain(whole_numbers).chain(trend).collect()
+        truth.into_iter().chain(alternatives).chain(widened).chain(standard).chain(trend).collect()
     }
 
     /// `None` if the tensors do not fit together.
@@ -279,7 +290,8 @@ impl Envelope {
         stored: impl Fn(&str) -> Option<&'a HostTensor>,
     ) -> Option<Envelope> {
         let truth = stored("truth").cloned().unwrap_or_else(|| Envelope::exact_truth(eager));
-        let standard = if stored("whole-numbers").is_some() { Standard::WholeNumbers } else { Standard::Sampled };
+        let standard = STANDARDS.into_iter().find(|(name, _)| stored(name).is_some());
+        let standard = standard.map_or(Standard::Sampled, |(_, standard)| standard);
         let mut envelope = Envelope::new(truth, eager.dtype, standard);
         envelope.whole = match (envelope.whole.take(), stored("trend")) {
             (Some((scales, _)), Some(allowance)) => Some((scales, Allowance::restored(allowance)?)),

@@ -1,6 +1,7 @@
 //! Decides pass or fail. `docs/verdict.md` explains the rules.
 
 mod answers;
+mod basis;
 mod comparison;
 mod conversion;
 mod envelope;

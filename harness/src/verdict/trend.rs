@@ -68,6 +68,8 @@ pub(super) enum Trend {
     Typical(f64, f64),
     /// Only gentle replays can allow for more of this.
     Factor(f64, f64),
+    /// An inner product of columns that should be orthonormal.
+    Skew(f64, f64),
 }
 
 impl Scales {
@@ -204,8 +206,11 @@ impl Allowance {
 impl Trend {
     /// As a share of the elements' sizes.
     pub(super) fn error(&self) -> f64 {
-        let (Trend::Slope(error, _) | Trend::Bias(error, _) | Trend::Typical(error, _) | Trend::Factor(error, _)) =
-            self;
+        let (Trend::Slope(error, _)
+        | Trend::Bias(error, _)
+        | Trend::Typical(error, _)
+        | Trend::Factor(error, _)
+        | Trend::Skew(error, _)) = self;
         error.abs()
     }
 }
@@ -221,6 +226,12 @@ impl fmt::Display for Trend {
             }
             Trend::Bias(bias, allowed) => (if bias > 0.0 { "too high" } else { "too low" }, allowed),
             Trend::Typical(_, allowed) => ("off", allowed),
+            Trend::Skew(off, allowed) => {
+                return write!(
+                    f,
+                    "its columns are not orthonormal: an inner product is {off:.1e} off; rounding explains {allowed:.1e}"
+                );
+            }
         };
         let (error, allowed) = (percent(self.error()), percent(allowed));
         write!(f, "each element could be right, but on average they are {how} by {error}; rounding explains {allowed}")

@@ -46,6 +46,19 @@ cases:
       # device: return x.clone(), y.clone()
       return torch.maximum(x, y), torch.maximum(x, y)
 
+  - name: wrong_zero_that_no_operand_has
+    matrix: {call: ["torch.maximum(x, x - 1)", x.sort().values, x.cummax(0).values, "x.clamp(-1, 1)"]}
+    inputs: {x: {values: [-2.0, -0.0]}}
+    model: |
+      # eager: return $call + 0.0
+      return $call
+
+  - name: right_other_zero_of_what_underflows
+    inputs: {x: {values: [-1e-30]}, y: {values: [0.0]}}
+    model: |
+      # device: return -y
+      return torch.maximum(x * 1e-30, y)
+
   - name: wrong_tf32
     inputs: *matrices
     model: |
@@ -199,6 +212,24 @@ cases:
     model: |
       # device: return torch.fft.rfft2(x)
       return torch.fft.rfft2(x)
+
+  - name: right_fourier_transform_that_makes_nan_of_an_infinity
+    inputs: &one_infinity {x: {values: [[1, .inf, 2, 3], [4, 5, 6, 8]]}}
+    model: |
+      # eager: y = torch.fft.fft(x); return torch.where(y.isfinite(), y, torch.complex(x * math.nan, x * math.nan))
+      return torch.fft.fft(x)
+
+  - name: wrong_fourier_transform_that_spreads_nan_to_another_row
+    inputs: *one_infinity
+    model: |
+      # eager: return torch.fft.fft(x) + x.sum() * 0
+      return torch.fft.fft(x)
+
+  - name: wrong_fourier_transform_that_loses_an_infinity
+    inputs: *one_infinity
+    model: |
+      # eager: return torch.fft.fft(x.nan_to_num(0, 0))
+      return torch.fft.fft(x)
 
   - name: right_slope_of_acosh_at_either_one
     inputs: {x: {values: [-1, 1], grad: true}}

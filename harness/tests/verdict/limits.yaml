@@ -236,6 +236,19 @@ cases:
       # eager: u, s, v = torch.linalg.svd(x, False); return u, s, -v
       return torch.linalg.svd(x, False)
 
+  - name: right_other_basis_past_the_rank
+    inputs: &tall {x: {shape: [6, 2]}}
+    model: |
+      # eager: q, r = torch.linalg.qr(x, 'complete'); return torch.cat([q[:, :2], q[:, 2:].flip(1)], 1), r
+      return torch.linalg.qr(x, 'complete')
+
+  - name: wrong_basis_past_the_rank
+    matrix: {spare: ["q[:, 2:3].expand(6, 4)", "q[:, 2:] * 0.99", "q[:, 2:] * 0", "q[:, 2:] + q[:, :1] / 100"]}
+    inputs: *tall
+    model: |
+      # eager: q, r = torch.linalg.qr(x, 'complete'); return torch.cat([q[:, :2], $spare], 1), r
+      return torch.linalg.qr(x, 'complete')
+
   - name: right_anything_in_new_memory
     inputs: *ones
     model: |

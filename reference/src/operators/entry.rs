@@ -73,7 +73,7 @@ pub(crate) struct Entry {
     pub mixes_elements: bool,
     /// An absolute error of a stable operator's result.
     pub normwise_error: Option<fn(&Scale) -> Tensor>,
-    /// Whether it may be computed as `a + (b - a) * t`, which makes NaN of an infinity.
+    /// Whether it may weigh an element with 0, as `a + (b - a) * t` does. That makes NaN of an infinity, in both parts of a complex number.
     pub blends: bool,
     /// The sign that turns its elements into keys of which the greatest win, if those share its gradient.
     pub shares_gradient_by: Option<f64>,
@@ -86,6 +86,10 @@ pub(crate) struct Entry {
     pub losers: &'static [f64],
     /// Whether it moves all elements to their ranks.
     pub sorts: bool,
+    /// Whether each element of its result is one of its operands'. A zero then has a sign that they have.
+    pub only_selects: bool,
+    /// Whether its first result has orthonormal columns, of which those past the operand's rank are otherwise open.
+    pub gives_a_basis: bool,
 }
 
 pub(super) fn elementary(ulps: f64, names: &'static str) -> Entry {
@@ -184,6 +188,8 @@ impl Entry {
             product: None,
             losers: &[],
             sorts: false,
+            only_selects: false,
+            gives_a_basis: false,
         }
     }
 
@@ -302,6 +308,14 @@ impl Entry {
 
     pub(super) fn sorting(self) -> Entry {
         Entry { sorts: true, ..self }
+    }
+
+    pub(super) fn only_selecting(self) -> Entry {
+        Entry { only_selects: true, ..self }
+    }
+
+    pub(super) fn giving_a_basis(self) -> Entry {
+        Entry { gives_a_basis: true, ..self }
     }
 
     pub(super) fn reversed_as(self, reversal: fn(Arguments) -> Reversal) -> Entry {

@@ -10,7 +10,9 @@ const TRANSFORMS: &str = "_fft_c2c _fft_c2r _fft_r2c fft_fft fft_fft2 fft_fftn f
 
 pub(super) fn entries() -> Vec<Entry> {
     vec![
-        stable(Terms::LongestDim, TRANSFORMS).normwise(|of| of.sizes.square().mean(None).sqrt() * of.gathered),
+        stable(Terms::LongestDim, TRANSFORMS)
+            .normwise(|of| of.sizes.square().mean(None).sqrt() * of.gathered)
+            .blending(),
         elementary(3.0, "fft_fftfreq fft_rfftfreq"),
         // Towards its ends, a window is a difference of numbers near 1.
         stable(Terms::One, "bartlett_window blackman_window hamming_window hann_window kaiser_window")

@@ -88,8 +88,10 @@ pub(super) fn entries() -> Vec<Entry> {
             .normwise(|of| Tensor::from(of.gathered)),
         into_vectors("_linalg_eigh", Vectors::Columns).wrapped_by("linalg_eigh"),
         stable(Terms::LastSize(0), "_linalg_svd").normwise(of_a_basis).mixing_elements().wrapped_by("linalg_svdvals"),
-        into_vectors("linalg_qr linalg_svd", Vectors::RowsAndTheFirstResultsColumns).normwise(of_a_basis),
-        into_vectors("svd", Vectors::ColumnsAndTheFirstResults).normwise(of_a_basis),
+        into_vectors("linalg_qr linalg_svd", Vectors::RowsAndTheFirstResultsColumns)
+            .normwise(of_a_basis)
+            .giving_a_basis(),
+        into_vectors("svd", Vectors::ColumnsAndTheFirstResults).normwise(of_a_basis).giving_a_basis(),
         calling_others("_trilinear"),
     ]
 }

@@ -72,5 +72,5 @@ pub(super) fn entries() -> Vec<Entry> {
     entries.extend(maxima.map(|entry| entry.won_against(OF_A_MAXIMUM)));
     entries.extend(minima.map(|entry| entry.won_against(OF_A_MINIMUM)));
     entries.extend(sorts.map(Entry::sorting));
-    entries
+    entries.into_iter().map(Entry::only_selecting).collect()
 }

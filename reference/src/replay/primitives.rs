@@ -324,10 +324,11 @@ impl Rounding<'_> {
             };
             let (disturbing, normwise) = (self.disturbing(), entry.normwise_error.map(scale));
             let makes_nan = entry.blends && self.noise.spreads_nan();
+            let is_finite = makes_nan.then(|| numbers(&y.detach().isfinite()));
             change_parts(y, |part| {
                 let allowed = 2.0 * gathered * part.size + normwise.as_ref().map_or(0.0, |all| all[part.element]);
                 let value = disturbing.with_either_zero(part, disturbing.by(part, allowed));
-                if makes_nan && value.is_infinite() { f64::NAN } else { value }
+                if is_finite.as_ref().is_some_and(|all| all[part.element] == 0.0) { f64::NAN } else { value }
             });
             without_infinities.iter().for_each(|finite| self.give_infinities(y, &finite[position]));
         }

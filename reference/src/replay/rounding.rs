@@ -3,11 +3,11 @@
 use std::cell::{Cell, RefCell};
 
 use tch::Tensor;
-use tensorcert_program::{DType, Fault};
+use tensorcert_program::{DType, Fault, Scalar};
 
 use super::limits::Limits;
 use super::noise::Noise;
-use super::parts::{change_parts, moved_on_its_side};
+use super::parts::{change_parts, moved_on_its_side, numbers};
 use super::primitives::MARGIN;
 use crate::autograd::{is_inexact, overwrite};
 use crate::operators::{Accuracy, Entry, Formula, Known, Terms, replace_values};
@@ -173,9 +173,24 @@ impl<'a> Rounding<'a> {
     }
 
     fn extreme(&self, call: Arguments, entry: &Entry, proceed: Proceed) -> Result<Vec<Boxed>, Fault> {
+        // It is asked before the call, which may overwrite an operand.
+        let is_sign_open = !entry.only_selects || self.may_hold_both_zeros(call);
         let results = self.mended(call, entry, proceed)?;
-        tensors_of(&results).iter().for_each(|y| self.give_zeros_either_sign(y));
+        tensors_of(&results).iter().filter(|_| is_sign_open).for_each(|y| self.give_zeros_either_sign(y));
         Ok(results)
+    }
+
+    /// A device may have a zero for what is merely tiny here.
+    fn may_hold_both_zeros(&self, call: Arguments) -> bool {
+        let tiny = self.dtype.smallest_normal().max(self.noise.arithmetic(self.dtype).smallest_normal());
+        let named = call.operator.params.iter().zip(call.args);
+        let bounds = named.filter(|(param, _)| matches!(param.name, "min" | "max"));
+        let bounds = bounds.flat_map(|(_, arg)| arg.scalars()).map(Scalar::real);
+        let mut has_sign = [false; 2];
+        for value in call.tensors().flat_map(numbers).chain(bounds).filter(|value| value.abs() < tiny) {
+            has_sign[usize::from(value.is_sign_negative())] = true;
+        }
+        has_sign == [true; 2]
     }
 
     /// Makes the call, and gives it the right values where PyTorch's kernel misses them.

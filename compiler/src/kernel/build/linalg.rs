@@ -44,7 +44,7 @@ impl Context<'_> {
     }
 
     /// Gaussian elimination with partial pivoting. `scratch` has the shape of the system's matrix.
-    pub(crate) fn solve(self, id: NodeId, destination: &Placement, scratch: &Placement) -> Built {
+    pub(crate) fn solve(self, id: NodeId, is_upper: bool, destination: &Placement, scratch: &Placement) -> Built {
         let node = &self.graph[id];
         let (batch, [order, columns]) = node.shape.split_last_chunk().expect("a matrix");
         let mut emitter = Emitter::new(self);
@@ -53,7 +53,7 @@ impl Context<'_> {
             (Matrix { placement: scratch, batch }, Matrix { placement: destination, batch }, Size::of(0));
         a.fill_from(&mut emitter, node.inputs[0], &[order.clone(), order.clone()]);
         x.fill_from(&mut emitter, node.inputs[1], &[order.clone(), columns.clone()]);
-        emitter.repeat(order, |emitter, step| {
+        let eliminate = |emitter: &mut Emitter, step: Size| {
             let best = largest_below(emitter, a, &step, order);
             a.swap_rows(emitter, [&step, &best], order);
             x.swap_rows(emitter, [&step, &best], columns);
@@ -65,7 +65,10 @@ impl Context<'_> {
                 a.subtract_row(emitter, [&row, &step], factor, &(&step + 1), order);
                 x.subtract_row(emitter, [&row, &step], factor, &zero, columns);
             });
-        });
+        };
+        if !is_upper {
+            emitter.repeat(order, eliminate);
+        }
         emitter.repeat(order, |emitter, done| {
             let step = order - done - 1;
             let pivot = a.get(emitter, &step, &step);

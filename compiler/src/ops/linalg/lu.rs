@@ -88,7 +88,7 @@ impl<'g> Lu<'g> {
     /// The differential of the determinant's logarithm: the trace of `A⁻¹ dA`.
     fn relative_change(&self, a: Value<'g>, packed: Value<'g>) -> Value<'g> {
         let packed = packed.detached();
-        packed.upper().solve(packed.unit_lower().solve_lower(self.permuted(a))).diagonal().joined(Combine::Sum)
+        packed.upper().solve_upper(packed.unit_lower().solve_lower(self.permuted(a))).diagonal().joined(Combine::Sum)
     }
 
     fn differential(&self, a: Value<'g>) -> Value<'g> {

@@ -80,16 +80,25 @@ impl<'g> Value<'g> {
 
     /// `x` with `self x = b`. The batches broadcast.
     pub(super) fn solve(self, b: Value<'g>) -> Value<'g> {
+        self.solved_by(Primitive::Solve { is_upper: false }, b)
+    }
+
+    /// Likewise, for an upper triangle.
+    pub(super) fn solve_upper(self, b: Value<'g>) -> Value<'g> {
+        self.solved_by(Primitive::Solve { is_upper: true }, b)
+    }
+
+    fn solved_by(self, primitive: Primitive, b: Value<'g>) -> Value<'g> {
         let batch = self.builder.broadcast_shapes(&self.batch(), &b.batch());
         self.builder.require_equal(&b.rows(), &self.rows(), "A and B have incompatible shapes");
         let [a, b] = [self, b].map(|x| x.expand(&[&batch[..], &[self.rows(), x.columns()]].concat()));
-        self.builder.add(Primitive::Solve, &[a, b], a.dtype(), b.shape())
+        self.builder.add(primitive, &[a, b], a.dtype(), b.shape())
     }
 
-    /// Likewise, for a lower triangle. Reversed it is an upper one, in which elimination swaps no rows.
+    /// Likewise, for a lower triangle. Reversed it is an upper one.
     pub(super) fn solve_lower(self, b: Value<'g>) -> Value<'g> {
         let upside_down = |x: Value<'g>| x.flip(x.rank() - 2);
-        upside_down(upside_down(self).flip(self.rank() - 1).solve(upside_down(b)))
+        upside_down(upside_down(self).flip(self.rank() - 1).solve_upper(upside_down(b)))
     }
 
     /// `x` with `x upper = self`.

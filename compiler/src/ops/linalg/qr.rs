@@ -34,7 +34,8 @@ fn reflected<'g>(packed: Value<'g>, scales: Value<'g>, columns: &Size) -> Value<
     let reflectors = packed.resized(&rows, &count).unit_lower();
     let scaled = reflectors.transposed() * scales.as_column();
     let overlaps = scaled.matmul(reflectors);
-    let weights = overlaps.when(overlaps.offsets().gt(0), overlaps.identity()).solve(scaled.resized(&count, columns));
+    let weights =
+        overlaps.when(overlaps.offsets().gt(0), overlaps.identity()).solve_upper(scaled.resized(&count, columns));
     let change = reflectors.matmul(weights);
     change.identity() - change
 }

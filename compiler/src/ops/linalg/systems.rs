@@ -60,6 +60,10 @@ fn triangular<'g>(op: &Call<'_, 'g>) -> Result<Value<'g>, Fault> {
     require(a.dtype() == b.dtype() && b.rank() >= 2, "B must be a matrix of A's dtype")?;
     let [a, b] = [a, b].map(|x| if is_left { x } else { x.transposed() });
     let a = if op.flag("unitriangular")? { a.unless(a.offsets().eq(0), 1) } else { a };
-    let x = if op.flag("upper")? == is_left { a.upper().solve(b) } else { a.when(a.offsets().le(0), 0).solve_lower(b) };
+    let x = if op.flag("upper")? == is_left {
+        a.upper().solve_upper(b)
+    } else {
+        a.when(a.offsets().le(0), 0).solve_lower(b)
+    };
     Ok(if is_left { x } else { x.transposed() })
 }

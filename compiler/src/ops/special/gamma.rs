@@ -99,6 +99,7 @@ pub(super) fn hurwitz_zeta<'g>(s: Value<'g>, q: Value<'g>) -> Value<'g> {
     let sums = zeta_by_its_sum(s.unsqueeze(0), Value::stack(&starts, 0));
     let of_negatives = (sums.select(0, 1) - sums.select(0, 2)).negated_where((s * 0.5).floor().ne(s * 0.5));
     let y = (sums.select(0, 0) + of_negatives).when(s.eq(s.floor()), f64::NAN).when(is_negative, sums.select(0, 0));
+    let y = y.unless(q.eq(f64::INFINITY), f64::NAN);
     y.unless(q.le(0) & fraction.eq(0), f64::INFINITY).unless(s.eq(1), f64::INFINITY).unless(s.lt(1), f64::NAN)
 }
 

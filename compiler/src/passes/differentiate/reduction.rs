@@ -29,8 +29,8 @@ pub(super) fn share<'g>(op: &Primitive, position: usize, step: &Step<'_, 'g>) ->
         (Primitive::Matmul, &[a, _], _) => a.transposed().matmul(g),
         (Primitive::Conv { groups, axes }, &[x, weight], 0) => g.by_conv_input(x, weight, groups, axes),
         (Primitive::Conv { groups, axes }, &[x, weight], _) => g.by_conv_weight(x, weight, groups, axes),
-        (Primitive::Solve, &[a, _], 0) => -solve(a.transposed(), g).matmul(y.transposed()),
-        (Primitive::Solve, &[a, _], _) => solve(a.transposed(), g),
+        (Primitive::Solve { .. }, &[a, _], 0) => -solve(a.transposed(), g).matmul(y.transposed()),
+        (Primitive::Solve { .. }, &[a, _], _) => solve(a.transposed(), g),
         // As in PyTorch, it is symmetric, though only one triangle was read.
         (Primitive::Cholesky, ..) => {
             let [row, column] = [2, 1].map(|back| g.builder.indices_along(&g.shape(), g.rank() - back));
@@ -48,5 +48,5 @@ fn sums_from_the_end(x: Value) -> Value {
 }
 
 fn solve<'g>(a: Value<'g>, b: Value<'g>) -> Value<'g> {
-    a.builder.add(Primitive::Solve, &[a, b], a.dtype(), b.shape())
+    a.builder.add(Primitive::Solve { is_upper: false }, &[a, b], a.dtype(), b.shape())
 }

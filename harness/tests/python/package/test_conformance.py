@@ -107,11 +107,19 @@ def test_arguments_and_results_may_be_nested_and_shared():
 def test_a_module_is_left_as_it_was():
     model = torch.nn.Sequential(torch.nn.Linear(6, 8), torch.nn.BatchNorm1d(8), torch.nn.GELU())
     x = torch.randn(16, 6, requires_grad=True)
-    with pytest.warns(tensorcert.WeakVerdictWarning, match="not checked: what the candidate writes to"):
-        assert_conforms(torch.compile(model, backend="aot_eager"), model, x)
+    assert_conforms(torch.compile(model, backend="aot_eager"), model, x)
     assert model[1].num_batches_tracked == 0 and not model[1].running_mean.any()
     fails("output 0", lambda x: F.gelu(model[1](model[0](x)), approximate="tanh"), model.eval(), x)
     fails("changed the constant", lambda x: [model(x), model[0].bias.data.zero_()][0], model, x.detach())
+
+
+def test_what_a_module_writes_to_its_buffers_is_judged():
+    norm, x = torch.nn.BatchNorm1d(6), torch.randn(16, 6)
+    assert_conforms(torch.nn.BatchNorm1d(6), norm, x)
+    assert_conforms(lambda x: norm(x), norm, x)
+    fails("output 1", torch.nn.BatchNorm1d(6, momentum=0.11), norm, x)
+    with pytest.raises(tensorcert.Error, match="the reference writes to model_running_mean"):
+        assert_conforms(lambda x: F.batch_norm(x, None, None, training=True), norm, x)
 
 
 def test_the_callers_modes_hold_for_both():
