@@ -33,6 +33,13 @@ cases:
     inputs: {q: {shape: [1, 2, queries, 16], dtype: $dtype}, k: &keys {shape: [1, 2, keys, 16], dtype: $dtype}, v: *keys}
     model: return F.scaled_dot_product_attention(q, k, v, is_causal=$causal)
 
+  - name: thousands_of_tokens
+    about: The scores of all queries at once would take 200 MB.
+    tags: [large]
+    matrix: {masking: [is_causal=True, "attn_mask=(k[..., :1] > -1).mT"]}
+    inputs: {q: {shape: [1, 1, 7103, 4]}, k: &many_keys {shape: [1, 1, 7103, 4]}, v: *many_keys}
+    model: return F.scaled_dot_product_attention(q, k, v, $masking)
+
   - name: large_scores_and_a_hidden_row
     about: A query that sees no key gives zeros.
     inputs: {q: {shape: [1, 2, 5, 8], range: [-30, 30]}, k: {shape: [1, 2, 5, 8], range: [-30, 30]}, v: {shape: [1, 2, 5, 8]}}

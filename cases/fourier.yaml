@@ -32,6 +32,13 @@ cases:
     inputs: {x: {shape: [4096]}, i: {shape: [127], dtype: int16}}
     model: return torch.fft.rfft(x), torch.fft.fft(i)
 
+  - name: long_and_prime
+    matrix:
+      length: [257, 1031, 2062, 10007]
+      real, complex: [[float32, complex64], [float64, complex128]]
+    inputs: {x: {shape: [2, $length], dtype: $real, grad: true}, z: {shape: [$length], dtype: $complex}}
+    model: return torch.fft.rfft(x), torch.fft.ifft(z)
+
   - name: core_overloads
     inputs: {x: {shape: [3, 10]}, z: {shape: [3, 6], dtype: complex64}}
     model: return aten._fft_r2c(x, [1], 0, True), aten._fft_c2r(z, [1], 2, 10), aten._fft_c2c(z, [0, 1], 1, False)

@@ -41,7 +41,7 @@ impl Value {
 /// Gives each view the elements that it shows of the values before it.
 pub(crate) fn fill_in_views(values: &mut [Value]) {
     if values.iter().any(Value::is_view) {
-        let run = Placed::new(values.to_vec(), &[]).for_reference;
+        let run = Placed::new(values, &[]).for_reference();
         for (value, argument) in values.iter_mut().zip(&run.arguments) {
             if let (Value::Tensor(tensor, _), Argument::Tensor(place)) = (value, argument) {
                 *tensor = place.gather(&run.buffers[place.buffer]);
@@ -53,9 +53,12 @@ pub(crate) fn fill_in_views(values: &mut [Value]) {
 /// A run's inputs, for the reference and for a device.
 #[derive(Clone)]
 pub(crate) struct Placed {
-    pub for_reference: RunInputs,
     /// With guard memory around each tensor.
     pub for_device: RunInputs,
+    /// Where the arguments lie without that.
+    pub in_reference: Vec<Argument>,
+    /// The length of each buffer's guards.
+    guards: Vec<usize>,
 }
 
 /// Ordinary values, which most stray writes change and any stray read shows. NaN would hide `x + 1`.
@@ -71,57 +74,65 @@ fn marked(dtype: DType, elements: usize) -> Vec<u8> {
 }
 
 impl Placed {
-    pub(crate) fn new(values: Vec<Value>, dims: &[usize]) -> Placed {
-        let empty = RunInputs::new(dims.to_vec(), Vec::new(), Vec::new());
-        let (mut for_reference, mut for_device) = (empty.clone(), empty);
+    pub(crate) fn new(values: &[Value], dims: &[usize]) -> Placed {
+        let for_device = RunInputs::new(dims.to_vec(), Vec::new(), Vec::new());
+        let mut placed = Placed { for_device, in_reference: Vec::new(), guards: Vec::new() };
         for value in values {
-            let (HostTensor { dtype, sizes, data }, Position { strides, offset, view_of }) = match value {
-                Value::Tensor(tensor, position) => (tensor, position),
-                Value::Number(value) => {
-                    [&mut for_reference, &mut for_device]
-                        .into_iter()
-                        .for_each(|run| run.arguments.push(Argument::Number(value)));
-                    continue;
-                }
-            };
-            let shared = view_of.and_then(|base| match &for_reference.arguments[base] {
-                Argument::Tensor(base) => Some(base.buffer),
-                Argument::Number(_) => None,
-            });
-            let bare = TensorRef { buffer: shared.unwrap_or(for_device.buffers.len()), dtype, offset, sizes, strides };
-            let guarded = TensorRef { offset: bare.offset + GUARD_BYTES / dtype.bytes(), ..bare.clone() };
-            if shared.is_some() {
-                for (run, place) in [(&mut for_reference, bare), (&mut for_device, guarded)] {
-                    // Its own buffer stays empty, so that buffers and tensors keep one numbering.
-                    run.buffers.push(Buffer::default());
-                    run.arguments.push(Argument::Tensor(place));
-                }
-                continue;
+            match value {
+                Value::Tensor(tensor, position) => placed.add_tensor(tensor, position),
+                &Value::Number(value) => placed.add_argument(Argument::Number(value), Argument::Number(value)),
             }
-            let length = bare.required_bytes().expect("within the memory limit").max(bare.offset * dtype.bytes());
-            let mut buffer = marked(dtype, (length + 2 * GUARD_BYTES) / dtype.bytes());
-            guarded.scatter(&data, &mut buffer);
-            for_reference.buffers.push(Buffer(buffer[GUARD_BYTES..][..length].to_vec()));
-            for_reference.arguments.push(Argument::Tensor(bare));
-            for_device.buffers.push(Buffer(buffer));
-            for_device.arguments.push(Argument::Tensor(guarded));
         }
-        Placed { for_reference, for_device }
+        placed
+    }
+
+    fn add_argument(&mut self, in_reference: Argument, on_device: Argument) {
+        self.in_reference.push(in_reference);
+        self.for_device.arguments.push(on_device);
+    }
+
+    fn add_buffer(&mut self, buffer: Buffer, guard: usize) {
+        self.for_device.buffers.push(buffer);
+        self.guards.push(guard);
+    }
+
+    fn add_tensor(&mut self, tensor: &HostTensor, position: &Position) {
+        let (dtype, Position { strides, offset, view_of }) = (tensor.dtype, position.clone());
+        let shared = view_of.and_then(|base| match &self.in_reference[base] {
+            Argument::Tensor(base) => Some(base.buffer),
+            Argument::Number(_) => None,
+        });
+        let buffer = shared.unwrap_or(self.guards.len());
+        let bare = TensorRef { buffer, dtype, offset, sizes: tensor.sizes.clone(), strides };
+        let guarded = TensorRef { offset: offset + GUARD_BYTES / dtype.bytes(), ..bare.clone() };
+        if shared.is_some() {
+            // Its own buffer stays empty, so that buffers and tensors keep one numbering.
+            self.add_buffer(Buffer::default(), 0);
+        } else {
+            let length = bare.required_bytes().expect("within the memory limit").max(offset * dtype.bytes());
+            let mut buffer = marked(dtype, (length + 2 * GUARD_BYTES) / dtype.bytes());
+            guarded.scatter(&tensor.data, &mut buffer);
+            self.add_buffer(Buffer(buffer), GUARD_BYTES);
+        }
+        self.add_argument(Argument::Tensor(bare), Argument::Tensor(guarded));
+    }
+
+    pub(crate) fn for_reference(&self) -> RunInputs {
+        let RunInputs { dims, buffers, .. } = &self.for_device;
+        let bare = |(buffer, &guard): (&Buffer, &usize)| Buffer(buffer[guard..buffer.len() - guard].to_vec());
+        RunInputs::new(dims.clone(), self.in_reference.clone(), buffers.iter().zip(&self.guards).map(bare).collect())
     }
 
     pub(crate) fn with_cotangents(mut self, HostTensor { dtype, sizes, data }: HostTensor) -> Placed {
-        for run in [&mut self.for_reference, &mut self.for_device] {
-            run.arguments.push(Argument::Tensor(TensorRef::contiguous(run.buffers.len(), dtype, sizes.clone())));
-            run.buffers.push(data.clone());
-        }
+        let pattern = Argument::Tensor(TensorRef::contiguous(self.guards.len(), dtype, sizes));
+        self.add_argument(pattern.clone(), pattern);
+        self.add_buffer(data, 0);
         self
     }
 
     /// For a case with gradients, whose last buffer is the cotangents' pattern.
     pub(crate) fn with_cotangents_of_ones(mut self) -> Placed {
-        for pattern in
-            [&mut self.for_reference, &mut self.for_device].into_iter().filter_map(|run| run.buffers.last_mut())
-        {
+        if let Some(pattern) = self.for_device.buffers.last_mut() {
             *pattern = Buffer(1_f32.to_le_bytes().repeat(COTANGENT_PATTERN));
         }
         self
@@ -136,5 +147,5 @@ pub(crate) fn on_dense_inputs(model: &str, inputs: Vec<(String, HostTensor)>) ->
     });
     let program = Program::new(model, declared.collect());
     let values = inputs.into_iter().map(|(_, tensor)| Value::laid_out(tensor, Layout::Contiguous));
-    (program, Placed::new(values.collect(), &[]))
+    (program, Placed::new(&values.collect::<Vec<_>>(), &[]))
 }

@@ -163,7 +163,10 @@ fn disagreement(case: &Case, dims: &[usize], worker: &mut Worker, python: &mut P
         Input::Number(value) => Value::Number(*value),
     });
     let pattern = (!case.tracked.is_empty()).then(|| cotangent_pattern(SEED));
-    let run = pattern.into_iter().fold(Placed::new(values.collect(), dims), Placed::with_cotangents).for_reference;
+    let run = pattern
+        .into_iter()
+        .fold(Placed::new(&values.collect::<Vec<_>>(), dims), Placed::with_cotangents)
+        .for_reference();
     python.send(&program, &run);
     match (evaluate(worker, &program, &run), python.receive()) {
         (Ok(eager), _) if !eager.notes.is_empty() => Some(eager.notes.join("; ")),

@@ -263,8 +263,6 @@ impl Recording {
         let outputs = program.interpret(&mut eager, arguments.clone())?;
         eager.require_defined(outputs.iter().copied())?;
         let places = eager.places(&outputs, given_storages)?;
-        let mut results: Vec<HostTensor> =
-            outputs.iter().map(|id| to_host(&eager.values.tensors[id.0])).collect::<Result<_, _>>()?;
 
         let written = eager.written_storages();
         // What a tensor holds now, if the model wrote to it. Some operators, such as `batch_norm`, write without saying so.
@@ -273,12 +271,12 @@ impl Recording {
             let now = to_host(&seen)?;
             Ok::<_, Fault>((written.contains(&shim::storage(&seen)) || *now.data != *before).then_some(now))
         };
-        let mut mutated = Vec::new();
+        let (mut mutated, mut final_values) = (Vec::new(), Vec::new());
         for (position, (argument, handle)) in inputs.arguments.iter().zip(&arguments).enumerate() {
             let Argument::Tensor(given) = argument else { continue };
             if let Some(now) = changed(handle, given, &given.gather(&inputs.buffers[given.buffer]).data)? {
                 mutated.push(position);
-                results.push(now);
+                final_values.push(now);
             }
         }
         let mut written_constants = Vec::new();
@@ -287,6 +285,8 @@ impl Recording {
             let given = TensorRef::contiguous(0, value.dtype, value.sizes.clone());
             written_constants.extend(changed(handle, &given, &value.data)?.map(|_| at));
         }
+        let copies = outputs.iter().map(|id| to_host(&eager.values.tensors[id.0]));
+        let mut results: Vec<HostTensor> = copies.chain(final_values.into_iter().map(Ok)).collect::<Result<_, _>>()?;
         let visible: Vec<Arg> =
             outputs.iter().map(|&id| Arg::Tensor(id)).chain(mutated.iter().map(|&at| arguments[at].clone())).collect();
         let is_drawn = visible.iter().map(|result| eager.provenance.is_drawn(result, &eager.values)).collect();

@@ -88,6 +88,11 @@ pub(crate) fn holds_positions(param: &Param) -> bool {
     )
 }
 
+/// Whether an element that lies beyond it is replaced by it.
+pub(crate) fn is_a_bound(param: &Param) -> bool {
+    matches!(param.name, "min" | "max")
+}
+
 /// A normalization updates these, though its signature may not say so.
 pub(crate) fn is_running_statistic(param: &Param) -> bool {
     param.name.starts_with("running_")

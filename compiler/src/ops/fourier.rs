@@ -11,6 +11,8 @@ use crate::size::Size;
 
 /// A longer transform is split into two, if its length is known and has a factor.
 const LONGEST_DIRECT: i64 = 32;
+/// One of a greater prime length becomes a convolution.
+const LONGEST_DIRECT_PRIME: i64 = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Sides {
@@ -101,13 +103,8 @@ fn transform(x: Value<'_>, dim: usize, is_forward: bool) -> Value<'_> {
     let (last, length) = (x.rank() - 1, x.size(dim));
     let signals = x.move_dim(dim, last);
     let rows = signals.count(&signals.dims()[..last]);
-    // The powers of the `length`th root of 1. Whole turns are taken off in integers.
     let roots = |rows: &Size, columns: &Size| {
-        let (whole, real) = (x.builder.size(&length), x.dtype().real());
-        let steps = (x.builder.iota(rows).unsqueeze(1) * x.builder.iota(columns)) % whole;
-        let turns = steps.when((steps * 2).le(whole), steps - whole).cast(real) / whole.cast(real);
-        let angle = turns * if is_forward { -TAU } else { TAU };
-        angle.cos().complex(angle.sin())
+        powers_of_a_root(x.builder.iota(rows).unsqueeze(1) * x.builder.iota(columns), &length, x.dtype(), is_forward)
     };
     let split = length.constant().filter(|&length| length > LONGEST_DIRECT).and_then(|length| {
         (2..=length.isqrt()).rfind(|factor| length % factor == 0).map(|factor| [factor, length / factor].map(Size::of))
@@ -122,8 +119,35 @@ fn transform(x: Value<'_>, dim: usize, is_forward: bool) -> Value<'_> {
             let signals = signals.reshape(&[rows, length.clone()]);
             let (sum, count) = (signals.sum(&[1]), signals.real().number(&length));
             let mean = (sum.real() / count).complex(sum.imaginary() / count);
-            sum.when(x.builder.iota(&length).eq(0), (signals - mean).matmul(roots(&length, &length)))
+            let others = match length.constant().filter(|&length| length > LONGEST_DIRECT_PRIME) {
+                Some(length) => as_a_convolution(signals - mean, length, is_forward),
+                None => (signals - mean).matmul(roots(&length, &length)),
+            };
+            sum.when(x.builder.iota(&length).eq(0), others)
         }
     };
     spectra.reshape(&signals.shape()).move_dim(last, dim)
+}
+
+/// Of the `order`th root of 1. Whole turns are taken off in integers.
+fn powers_of_a_root<'g>(exponents: Value<'g>, order: &Size, dtype: DType, is_forward: bool) -> Value<'g> {
+    let (whole, real) = (exponents.builder.size(order), dtype.real());
+    let steps = exponents % whole;
+    let turns = steps.when((steps * 2).le(whole), steps - whole).cast(real) / whole.cast(real);
+    let angle = turns * if is_forward { -TAU } else { TAU };
+    angle.cos().complex(angle.sin())
+}
+
+/// Bluestein's transform of each row. With `2jk = j² + k² - (k - j)²`, it is a convolution with a chirp,
+/// and transforms of a length that splits well compute that.
+fn as_a_convolution(signals: Value<'_>, length: i64, is_forward: bool) -> Value<'_> {
+    let (builder, padded) = (signals.builder, ((2 * length - 1) as u64).next_power_of_two() as i64);
+    let (own, wide) = (Size::of(length), Size::of(padded));
+    let chirp = |at| powers_of_a_root(at * at, &Size::of(2 * length), signals.dtype(), is_forward);
+    let (weights, at) = (chirp(builder.iota(&own)), builder.iota(&wide));
+    let distance = at.when((at * 2).le(padded), at.like(padded) - at);
+    let filter = chirp(distance).conjugate().when(distance.lt(length), 0).unsqueeze(0);
+    let spectra = transform(resized(signals * weights, 1, &wide), 1, true) * transform(filter, 1, true);
+    let convolved = transform(spectra, 1, false).narrow(1, 0, own) * weights;
+    (convolved.real() / padded as f64).complex(convolved.imaginary() / padded as f64)
 }

@@ -19,6 +19,13 @@ pub(crate) struct Routine {
 }
 
 impl Plan {
+    /// An estimate of the scalar steps that its kernels take in one run, at the largest sizes.
+    pub(crate) fn launched_steps(&self) -> f64 {
+        let of_step =
+            |step: &Step| if let Step::Launch(launch) = step { self.kernels[launch.kernel].steps() } else { 0.0 };
+        self.steps.iter().map(of_step).sum()
+    }
+
     pub(crate) fn routine(&self) -> Routine {
         Routine {
             symbols: self.symbols.clone(),

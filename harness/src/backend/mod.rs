@@ -99,6 +99,10 @@ impl Device {
         matches!(self.opener, Opener::Builtin(_))
     }
 
+    pub(crate) fn compiles(&self) -> bool {
+        !matches!(self.opener, Opener::Varied(_))
+    }
+
     /// Whether it may take a model as calls, for which a program needs its outline.
     pub(crate) fn may_trace(&self) -> bool {
         !matches!(self.opener, Opener::Builtin(_) | Opener::Varied(_)) || self.capabilities_file().is_some()

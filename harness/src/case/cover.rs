@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
-use tensorcert_program::{DType, Mode};
+use tensorcert_program::Mode;
 
 use super::suite::operators;
 use super::{CaseRef, Step};
@@ -17,13 +17,11 @@ const SMALL_BYTES: u128 = 32 << 10;
 pub(crate) fn covering(cases: &[CaseRef]) -> Vec<CaseRef> {
     let describe = |(at, found): (usize, &CaseRef)| {
         let case = found.read();
-        let tensors = case.input_tensors().chain(case.constants.iter().map(|(_, spec)| spec));
-        let dtypes: BTreeSet<DType> = tensors.map(|spec| spec.dtype()).collect();
+
         let runs = case.steps.iter().filter(|step| matches!(step, Step::Run(_))).count() as u128;
-        // A case that must be refused, or that is for some devices only, shows less.
-        let is_partial = case.expect.error.is_some() || !case.requires.devices.is_empty();
+
         (case.options.mode == Mode::Jit)
-            .then(|| (is_partial, case.bytes().saturating_mul(runs), at, dtypes, operators(found)))
+            .then(|| (case.is_partial(), case.bytes().saturating_mul(runs), at, case.dtypes(), operators(found)))
     };
     let mut described: Vec<_> = cases.par_iter().enumerate().filter_map(describe).collect();
     described.sort();
@@ -55,6 +53,8 @@ pub(crate) fn covering(cases: &[CaseRef]) -> Vec<CaseRef> {
 #[cfg(test)]
 mod tests {
     use std::path::Path;
+
+    use tensorcert_program::DType;
 
     use super::*;
     use crate::case::{Selection, Suite};

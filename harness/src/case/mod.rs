@@ -20,6 +20,8 @@ mod tensor;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 pub(crate) use cover::covering;
 pub(crate) use data::cotangent_pattern;
 pub(crate) use expect::Expect;
@@ -131,6 +133,24 @@ impl Case {
         let tensors = || self.input_tensors().chain(self.constants.iter().map(|(_, spec)| spec));
         let in_run = |dims: &Vec<usize>| tensors().fold(0_u128, |sum, spec| sum.saturating_add(spec.bytes(dims)));
         self.runs.iter().map(in_run).max().unwrap_or(0)
+    }
+
+    /// Of all that a backend gets, but for the elements of the inputs. `None` if the constants are too large to compare.
+    pub(crate) fn hash_without_data(&self) -> Option<blake3::Hash> {
+        const MOST_CONSTANT_BYTES: u128 = 1 << 20;
+        let is_small = self.constants.iter().all(|(_, spec)| spec.bytes(&[]) <= MOST_CONSTANT_BYTES);
+        let numbers: Vec<_> = self.inputs.iter().filter(|(_, input)| matches!(input, Input::Number(_))).collect();
+        let described = || format!("{:?}", (self.program_with(Vec::new()), &self.constants, &self.runs, numbers));
+        is_small.then(described).map(|text| blake3::hash(text.as_bytes()))
+    }
+
+    pub(crate) fn dtypes(&self) -> BTreeSet<DType> {
+        self.input_tensors().chain(self.constants.iter().map(|(_, spec)| spec)).map(TensorSpec::dtype).collect()
+    }
+
+    /// A case that must be refused, or that is for some devices only, shows less than others.
+    pub(crate) fn is_partial(&self) -> bool {
+        self.expect.error.is_some() || !self.requires.devices.is_empty()
     }
 
     /// What a backend compiles. This makes the constants' data.

@@ -56,6 +56,9 @@ pub(super) struct Limits {
     /// The most memory that one case's tensors may take, such as 512MiB
     #[arg(long, value_name = "SIZE", default_value = DEFAULT_MEMORY_LIMIT, value_parser = bytes)]
     memory_limit: usize,
+    /// The most memory that all processes may take together [default: what the machine or its container has free]
+    #[arg(long, value_name = "SIZE", value_parser = bytes)]
+    host_memory: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -100,6 +103,12 @@ pub(super) struct RunOptions {
     /// Start no more cases once so many have failed
     #[arg(long, value_name = "N", conflicts_with = "fail_fast")]
     max_failures: Option<NonZeroUsize>,
+    /// Meet every operator and dtype early, and start no more cases after so long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time: Option<Duration>,
+    /// Compile for each case, even where several differ only in their data
+    #[arg(long)]
+    no_shared_compiles: bool,
     /// Keep the results in the journal, and run only what is missing
     #[arg(long, conflicts_with = "bless")]
     pub resume: bool,
@@ -176,9 +185,12 @@ impl Limits {
             seed: self.seed.unwrap_or(0),
             timeout: self.timeout,
             memory_limit: self.memory_limit,
+            host_memory: self.host_memory.map(|bytes| bytes as u64),
             has_chosen_jobs: self.jobs.is_some(),
             tolerance: ToleranceMode::Derived,
             max_failures: None,
+            time: None,
+            shares_compiles: false,
             retries: 0,
             shows_layers: false,
             explains: false,
@@ -273,6 +285,8 @@ impl RunOptions {
             seed,
             tolerance: self.tolerance,
             max_failures: self.max_failures.map(NonZeroUsize::get).or(self.fail_fast.then_some(1)),
+            time: self.time,
+            shares_compiles: !self.no_shared_compiles,
             retries: self.retries,
             shows_layers: self.layers,
             explains: true,
@@ -324,6 +338,7 @@ impl RunOptions {
             (self.compile_only, "--compile-only: the cases must run"),
             (self.bless || self.update_expectations, "--bless and --update-expectations: it edits no file of yours"),
             (self.fail_fast || self.max_failures.is_some(), "--fail-fast and --max-failures: it learns from failures"),
+            (self.time.is_some(), "--time: it runs failures again"),
         ];
         if let Some((_, what)) = refusals.into_iter().find(|&(applies, _)| applies) {
             return Err(CommandError::Usage(format!("characterize refuses {what}")));
@@ -349,6 +364,7 @@ impl RunOptions {
             (self.bless, "--bless: it would edit the cases"),
             (self.compile_only, "--compile-only: the cases must run"),
             (self.allow_fallback, "--allow-fallback: the device must do the work"),
+            (self.time.is_some(), "--time: all of the profile's cases must run"),
             (self.resume, "--resume: a journal is not signed"),
             (self.retries > 0, "--retries: a flake is not a pass"),
             (

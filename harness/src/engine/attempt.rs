@@ -12,7 +12,7 @@ use super::workers::Workers;
 use super::{Config, Engine, Stop, canary, quoted};
 use crate::backend::Placement;
 use crate::case::CaseRef;
-use crate::expectations::{Expectations, Kind, Rule, settle};
+use crate::expectations::{Kind, Rule, settle};
 
 const MESSAGE_BYTES: usize = 16_000;
 const CAUSE_BYTES: usize = 400;
@@ -20,47 +20,49 @@ const MODEL_BYTES: usize = 16_000;
 /// A case that is run again must leave the whole run's reports alone.
 pub(crate) const RERUN_REPORTS: &str = "--reports reports/out/rerun";
 
+/// One try of a case on a device.
+pub(super) struct Attempt {
+    pub verdict: Result<(), Stop>,
+    pub remarks: Remarks,
+    seconds: f64,
+}
+
+/// A case on one device.
+pub(super) struct Subject<'a> {
+    pub case: &'a CaseRef,
+    pub device: usize,
+    pub rule: Option<&'a Rule>,
+    pub operators: Vec<String>,
+}
+
 impl Engine {
-    /// Gives a case its outcome on each of the devices at these positions. They share one evaluation of the reference.
-    /// Several threads may call it at once.
-    pub(crate) fn check(
-        &self,
-        case: &CaseRef,
-        devices: &[(usize, &Expectations)],
-        mut deliver: impl FnMut(usize, CaseResult),
-    ) {
-        let mut workers = self.pool.take(&self.config);
-        // Once the run is stopped, the cases that are left must not take time.
-        let is_stopped =
-            self.is_interrupted() || devices.iter().all(|&(device, _)| self.brakes.require_released(device).is_err());
-        let operators = if is_stopped { Engine::operators_by_text(case) } else { self.operators(&mut workers, case) };
-        workers.reference.shared_case = (devices.len() > 1).then(|| self.cases_begun.fetch_add(1, Ordering::Relaxed));
-        for &(device, expectations) in devices {
-            let rule = expectations.rule_for(&case.id, &operators);
-            let mut result = settle(rule, self.config.retries, || self.attempt(&mut workers, case, device, rule));
-            self.brakes.count(result.outcome);
-            result.operators = operators.clone();
-            let was_expected = result.outcome == Outcome::Skipped && result.observed.is_some();
-            result.rerun = (result.outcome.is_failure() || was_expected).then(|| self.rerun_command(case, device));
-            if result.rerun.is_some() && result.outcome != Outcome::NotRun {
-                let case = case.read();
-                (result.model, result.inputs) = (Some(shortened(&case.model, MODEL_BYTES)), case.signature());
-            }
-            if let (Outcome::Mismatch, Some(cause)) = (result.outcome, &mut result.cause)
-                && cause.suspects.len() > 1
-            {
-                cause.first_wrong_step = self.first_wrong_step(&mut workers, case, device);
-            }
-            if self.config.shows_layers && result.outcome == Outcome::Mismatch {
-                result.layers = self.layers(&mut workers, case, device);
-                result.notes.extend(
-                    result.layers.is_empty().then(|| "with its layers as outputs, no layer is found wrong".to_owned()),
-                );
-            }
-            deliver(device, result);
+    /// The result that stands. `first` is an attempt that has been made already.
+    pub(super) fn settled(&self, workers: &mut Workers, subject: Subject, mut first: Option<Attempt>) -> CaseResult {
+        let Subject { case, device, rule, operators } = subject;
+        let mut result = settle(rule, self.config.retries, || {
+            let attempt = first.take().unwrap_or_else(|| self.attempt(workers, case, device, rule, false));
+            self.result_of(workers, case, device, attempt)
+        });
+        self.brakes.count(result.outcome);
+        result.operators = operators;
+        let was_expected = result.outcome == Outcome::Skipped && result.observed.is_some();
+        result.rerun = (result.outcome.is_failure() || was_expected).then(|| self.rerun_command(case, device));
+        if result.rerun.is_some() && result.outcome != Outcome::NotRun {
+            let case = case.read();
+            (result.model, result.inputs) = (Some(shortened(&case.model, MODEL_BYTES)), case.signature());
         }
-        workers.reference.shared_case = None;
-        self.pool.give_back(workers);
+        if let (Outcome::Mismatch, Some(cause)) = (result.outcome, &mut result.cause)
+            && cause.suspects.len() > 1
+        {
+            cause.first_wrong_step = self.first_wrong_step(workers, case, device);
+        }
+        if self.config.shows_layers && result.outcome == Outcome::Mismatch {
+            result.layers = self.layers(workers, case, device);
+            result.notes.extend(
+                result.layers.is_empty().then(|| "with its layers as outputs, no layer is found wrong".to_owned()),
+            );
+        }
+        result
     }
 
     pub(super) fn attempt(
@@ -69,9 +71,11 @@ impl Engine {
         case: &CaseRef,
         device: usize,
         rule: Option<&Rule>,
-    ) -> CaseResult {
+        shares_its_model: bool,
+    ) -> Attempt {
+        workers.forget_the_stopped();
         let released = self.brakes.require_released(device);
-        let (started, mut remarks) = (Instant::now(), Remarks::default());
+        let (started, mut remarks) = (Instant::now(), Remarks { shares_its_model, ..Remarks::default() });
         let verdict = released.and_then(|()| match rule {
             _ if self.interrupted.load(Ordering::Relaxed) => Err(Stop::interrupted()),
             Some(Rule { kind: Kind::Skip, reason, .. }) => {
@@ -81,7 +85,17 @@ impl Engine {
                 check::run(self, workers, case, device, &mut remarks)?.require(&case.read().expect)
             }),
         });
-        let seconds = started.elapsed().as_secs_f64();
+        Attempt { verdict, remarks, seconds: started.elapsed().as_secs_f64() }
+    }
+
+    pub(super) fn result_of(
+        &self,
+        workers: &mut Workers,
+        case: &CaseRef,
+        device: usize,
+        attempt: Attempt,
+    ) -> CaseResult {
+        let Attempt { verdict, mut remarks, seconds } = attempt;
         let verdict = verdict.map_err(|stop| self.apportion_blame(workers, case, device, stop, &mut remarks.notes));
         let is_skipped = matches!(verdict, Err(Stop(Outcome::Skipped, _)));
         let placement = if is_skipped { None } else { remarks.placement };

@@ -2,23 +2,33 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::time::{Duration, Instant};
 
 use tensorcert_reports::Outcome;
 
-use super::Stop;
+use super::{Config, Stop};
 
 pub(crate) struct Brakes {
     max_failures: Option<usize>,
     failures: AtomicUsize,
+    started: Instant,
+    time: Option<Duration>,
     halt: OnceLock<String>,
     /// Why each device has been stopped. It is held while a canary runs, so that no case starts on a suspect card.
     wedged: Vec<Mutex<Option<String>>>,
 }
 
 impl Brakes {
-    pub(super) fn new(max_failures: Option<usize>, devices: usize) -> Brakes {
-        let wedged = (0..devices).map(|_| Mutex::default()).collect();
-        Brakes { max_failures, failures: AtomicUsize::new(0), halt: OnceLock::new(), wedged }
+    pub(super) fn new(config: &Config) -> Brakes {
+        let wedged = config.devices.iter().map(|_| Mutex::default()).collect();
+        Brakes {
+            max_failures: config.max_failures,
+            failures: AtomicUsize::new(0),
+            started: Instant::now(),
+            time: config.time,
+            halt: OnceLock::new(),
+            wedged,
+        }
     }
 
     pub(crate) fn halt(&self, why: String) {
@@ -40,6 +50,9 @@ impl Brakes {
     }
 
     pub(super) fn require_released(&self, device: usize) -> Result<(), Stop> {
+        if let Some(time) = self.time.filter(|&time| self.started.elapsed() >= time) {
+            self.halt(format!("the {time:?} that --time gives were over"));
+        }
         let why = self.halt.get().cloned().or_else(|| self.wedged(device).clone());
         why.map_or(Ok(()), |why| Err(Stop(Outcome::NotRun, why)))
     }

@@ -8,6 +8,7 @@ use super::Stop;
 use crate::backend::{Listings, Placement};
 use crate::case::{Case, Expect};
 
+#[derive(Default)]
 pub(super) struct Facts {
     pub counters: BTreeMap<String, u64>,
     pub listings: Listings,

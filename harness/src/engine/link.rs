@@ -10,6 +10,9 @@ use super::{Engine, Stop};
 use crate::backend::{BackendError, Listings, Placement, Retained, protocol};
 use crate::worker::{Budget, Lost};
 
+/// The probes and the outline of the program that a device holds.
+pub(super) type Held = (Vec<usize>, Option<Outline>);
+
 pub(super) struct Link<'a> {
     engine: &'a Engine,
     workers: &'a mut DeviceWorkers,
@@ -20,8 +23,9 @@ pub(super) struct Link<'a> {
     pub was_unreached: bool,
     /// How long it took from the program to its first result.
     pub until_first_result: Option<Duration>,
-    /// The probes and the outline of the program that the device holds, if it holds one.
-    compiled: Option<(Vec<usize>, Option<Outline>)>,
+    compiled: Option<Held>,
+    /// Whether that was compiled for an earlier case.
+    pub is_borrowed: bool,
     /// The changes to constants so far, and how many of them the device has made since it compiled.
     changes: (Vec<protocol::Request>, usize),
 }
@@ -41,18 +45,24 @@ pub(super) fn confused(outcome: Outcome) -> Stop {
     Stop(outcome, "a worker answered another question than it was asked".to_owned())
 }
 
+pub(super) fn needs_its_own_model() -> Stop {
+    Stop(Outcome::Skipped, "it cannot run on the model of another case".to_owned())
+}
+
 pub(super) fn lost(engine: &Engine, how: Lost, who: &str, if_crashed: Outcome) -> Stop {
     match how {
         Lost::Crashed(how) => Stop(if_crashed, format!("{who} {how}")),
         Lost::TimedOut => {
             Stop(Outcome::Timeout, format!("{who} took more than the timeout of {:?}", engine.config.timeout))
         }
+        Lost::Outgrown(bytes) => Stop::outgrown(who, bytes),
         Lost::Interrupted => Stop::interrupted(),
     }
 }
 
 impl<'a> Link<'a> {
     pub(super) fn new(engine: &'a Engine, workers: &'a mut DeviceWorkers, device: usize) -> Self {
+        let compiled = workers.kept.take();
         Link {
             engine,
             workers,
@@ -61,7 +71,8 @@ impl<'a> Link<'a> {
             was_asked: false,
             was_unreached: false,
             until_first_result: None,
-            compiled: None,
+            is_borrowed: compiled.is_some(),
+            compiled,
             changes: (Vec::new(), 0),
         }
     }
@@ -73,7 +84,7 @@ impl<'a> Link<'a> {
 
     fn ask_device(
         &mut self,
-        request: &protocol::Request,
+        request: protocol::Request,
         stage: Outcome,
     ) -> Result<Result<protocol::Reply, Refusal>, Stop> {
         let is_packing = matches!(request, protocol::Request::Package(..));
@@ -125,19 +136,19 @@ impl<'a> Link<'a> {
 
     fn compile(&mut self, program: &Program) -> Result<Result<protocol::Reply, Refusal>, Stop> {
         if program.options.mode == Mode::Jit {
-            return self.ask_device(&protocol::Request::Compile(program.clone()), Outcome::Compile);
+            return self.ask_device(protocol::Request::Compile(program.clone()), Outcome::Compile);
         }
         let folder = tempfile::tempdir()
             .map_err(|error| Stop(Outcome::Compile, format!("cannot make a folder for the package: {error}")))?;
         let path = folder.path().join("model.package");
-        match self.ask_device(&protocol::Request::Package(program.clone(), path.clone()), Outcome::Compile)? {
-            Ok(_) => self.ask_device(&protocol::Request::Load(path), Outcome::Compile),
+        match self.ask_device(protocol::Request::Package(program.clone(), path.clone()), Outcome::Compile)? {
+            Ok(_) => self.ask_device(protocol::Request::Load(path), Outcome::Compile),
             refusal => Ok(refusal),
         }
     }
 
     pub(super) fn vary(&mut self, variation: Variation) -> Result<(), Stop> {
-        self.ask_device(&protocol::Request::Vary(variation), Outcome::Run).map(drop)
+        self.ask_device(protocol::Request::Vary(variation), Outcome::Run).map(drop)
     }
 
     /// The device makes it before the next run.
@@ -154,10 +165,14 @@ impl<'a> Link<'a> {
         let before = self.budget.remaining;
         // Calls hold for one outline. A model's source holds for all.
         let goes_by_calls = !self.engine.descriptions[self.device].reads_source || !program.probes.is_empty();
-        let held = self.compiled.take();
-        let is_first = held
-            .is_none_or(|(probes, outline)| probes != program.probes || (goes_by_calls && outline != program.outline));
+        let is_first = self.compiled.as_ref().is_none_or(|(probes, outline)| {
+            *probes != program.probes || (goes_by_calls && *outline != program.outline)
+        });
+        if is_first && self.is_borrowed {
+            return Err(needs_its_own_model());
+        }
         if is_first {
+            self.compiled = None;
             self.changes.1 = 0;
             if let Err(refusal) = self.compile(program)? {
                 return Ok(Err(refusal));
@@ -165,10 +180,10 @@ impl<'a> Link<'a> {
         }
         self.compiled = Some((program.probes.clone(), program.outline.clone()));
         while let Some(change) = self.changes.0.get(self.changes.1).cloned() {
-            self.ask_device(&change, Outcome::Run)?.map_err(|Refusal(stage, why)| Stop(stage, why))?;
+            self.ask_device(change, Outcome::Run)?.map_err(|Refusal(stage, why)| Stop(stage, why))?;
             self.changes.1 += 1;
         }
-        match self.ask_device(&protocol::Request::Run(inputs.clone()), Outcome::Run)? {
+        match self.ask_device(protocol::Request::Run(inputs.clone()), Outcome::Run)? {
             Ok(protocol::Reply::Ran(returned, retained)) => {
                 self.until_first_result.get_or_insert(before - self.budget.remaining);
                 Ok(Ok(Ran { returned, retained, is_first }))
@@ -179,7 +194,7 @@ impl<'a> Link<'a> {
     }
 
     pub(super) fn time(&mut self, inputs: RunInputs) -> Result<Vec<f64>, Stop> {
-        match self.ask_device(&protocol::Request::Time(inputs), Outcome::Run)? {
+        match self.ask_device(protocol::Request::Time(inputs), Outcome::Run)? {
             Ok(protocol::Reply::Timed(seconds)) => Ok(seconds),
             Ok(_) => Err(confused(Outcome::Run)),
             Err(Refusal(stage, why)) => Err(Stop(stage, why)),
@@ -188,7 +203,7 @@ impl<'a> Link<'a> {
 
     /// Gives the backend's notes.
     pub(super) fn compile_only(&mut self, program: Program) -> Result<Result<Vec<String>, Refusal>, Stop> {
-        match self.ask_device(&protocol::Request::CompileOnly(program), Outcome::Compile)? {
+        match self.ask_device(protocol::Request::CompileOnly(program), Outcome::Compile)? {
             Ok(protocol::Reply::CompiledOnly(notes)) => Ok(Ok(notes)),
             Ok(_) => Err(confused(Outcome::Compile)),
             Err(refusal) => Ok(Err(refusal)),
@@ -196,7 +211,7 @@ impl<'a> Link<'a> {
     }
 
     pub(super) fn list(&mut self, program: &Program) -> Result<Listings, Stop> {
-        match self.ask_device(&protocol::Request::List(program.clone()), Outcome::Compile)? {
+        match self.ask_device(protocol::Request::List(program.clone()), Outcome::Compile)? {
             Ok(protocol::Reply::Listed(listings)) => Ok(listings),
             Ok(_) => Err(confused(Outcome::Compile)),
             Err(Refusal(stage, why)) => Err(Stop(stage, why)),
@@ -215,12 +230,17 @@ impl<'a> Link<'a> {
         ran.and_then(|ran| released.map(|released| ran.map(|ran| (ran, released.placement))))
     }
 
+    /// In place of releasing the model: the next link starts with it.
+    pub(super) fn keep(&mut self) {
+        self.workers.kept = self.compiled.take();
+    }
+
     /// It belongs to the case, so that a crash in it is not blamed on the next.
     pub(super) fn release(&mut self) -> Result<protocol::Released, Stop> {
         if self.compiled.take().is_none() {
             return Ok(Default::default());
         }
-        match self.ask_device(&protocol::Request::Release, Outcome::Run)? {
+        match self.ask_device(protocol::Request::Release, Outcome::Run)? {
             Ok(protocol::Reply::Released(released)) => Ok(released),
             Err(Refusal(stage, why)) => Err(Stop(stage, why)),
             Ok(_) => Err(confused(Outcome::Run)),

@@ -1,6 +1,7 @@
 //! Gives each case one outcome on each device, whatever crashes. Both entry points run on this.
 
 mod attempt;
+mod batch;
 mod bless;
 mod brakes;
 mod canary;
@@ -13,6 +14,7 @@ mod oracle;
 mod playback;
 mod pool;
 mod record;
+mod room;
 mod second_run;
 mod source;
 mod timeline;
@@ -26,12 +28,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, SystemTime};
 
 pub(crate) use attempt::RERUN_REPORTS;
+pub(crate) use batch::Task;
 pub(crate) use bless::Blessing;
 use brakes::Brakes;
 use check::Remarks;
 use link::Link;
 use pool::Pool;
 pub(crate) use record::RecordingError;
+use room::Room;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tensorcert_program::{Relaxations, Variation};
 use tensorcert_reports::{CaseResult, DeviceInfo, FORMAT_VERSION, FileError, Outcome, RULES, Results};
@@ -42,7 +46,7 @@ use crate::backend::{Description, Device, DeviceName, Settings};
 use crate::case::{CaseRef, Override};
 use crate::installation::reference_executable;
 use crate::libtorch::{NoLibtorch, find_libtorch};
-use crate::worker::Budget;
+use crate::worker::{Budget, watchdog};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum ToleranceMode {
@@ -64,11 +68,17 @@ pub(crate) struct Config {
     pub seed: u64,
     pub timeout: Duration,
     pub memory_limit: usize,
+    /// The most that all processes may take together, if that is less than the host has.
+    pub host_memory: Option<u64>,
     /// Whether the user has named the number of jobs.
     pub has_chosen_jobs: bool,
     pub tolerance: ToleranceMode,
     /// After so many failures, no more cases start.
     pub max_failures: Option<usize>,
+    /// After so long, no more cases start.
+    pub time: Option<Duration>,
+    /// Whether cases that differ only in their data run on one compiled model.
+    pub shares_compiles: bool,
     /// How often a failed case is run again.
     pub retries: usize,
     /// Whether a mismatch is run again to show its error layer by layer.
@@ -100,6 +110,7 @@ pub(crate) struct Engine {
     descriptions: Vec<Description>,
     names: Vec<DeviceName>,
     pool: Pool,
+    room: Room,
     /// Why fewer jobs run than were asked for.
     crowding: Option<String>,
     interrupted: Arc<AtomicBool>,
@@ -135,7 +146,9 @@ impl Engine {
         if config.recorded_by.is_none() {
             find_libtorch()?;
         }
-        let mut idle: Vec<Workers> = (0..jobs.max(1)).map(|job| Workers::new(&config, job)).collect();
+        let (brakes, room) = (Brakes::new(&config), Room::measure(&config, jobs));
+        watchdog::start(config.host_memory);
+        let mut idle: Vec<Workers> = (0..room.jobs).map(|job| Workers::new(&config, job)).collect();
         idle.iter_mut().filter(|_| config.recorded_by.is_none()).for_each(|workers| workers.reference.spawn_early());
         // An early Ctrl-C must still lead to reports, so it does not cut this short.
         let never = AtomicBool::new(false);
@@ -159,22 +172,22 @@ impl Engine {
             Some(version) => version,
             None => idle[0].reference.ready(&never).map_err(|Stop(_, why)| StartError::Worker(why))?.1.clone(),
         };
-        let (started, brakes) = (SystemTime::now(), Brakes::new(config.max_failures, config.devices.len()));
+        let started = SystemTime::now();
         let names = DeviceName::of(config.devices.iter().map(|device| device.name));
-        let bounds = descriptions
-            .iter()
-            .zip(&names)
-            .filter_map(|(own, name)| Some((pool::most_jobs(own.capacity, &config)?, own, name)));
-        let tightest = bounds.min_by_key(|&(most, ..)| most);
-        let crowding = tightest.filter(|&(most, ..)| most < jobs).map(|(most, own, name)| {
+        let of_devices = descriptions.iter().zip(&names).filter_map(|(own, name)| {
             let why = if own.capacity.is_exclusive {
                 "is in exclusive mode"
             } else {
                 "has room for no more at this --memory-limit"
             };
-            format!("the number of jobs is {most}, because `{}` {why}", name.shown)
+            Some((pool::most_jobs(own.capacity, &config)?, format!("`{}` {why}", name.shown)))
         });
-        let (pool, cases_begun) = (Pool::new(idle, tightest.map(|(most, ..)| most)), AtomicU64::new(0));
+        let of_the_host = (room.jobs < jobs).then(|| (room.jobs, "the host has memory for no more".to_owned()));
+        let tightest = of_devices.chain(of_the_host).min_by_key(|&(most, _)| most);
+        let (pool, cases_begun) = (Pool::new(idle, tightest.as_ref().map(|&(most, _)| most)), AtomicU64::new(0));
+        let crowding = tightest
+            .filter(|&(most, _)| most < jobs)
+            .map(|(most, why)| format!("the number of jobs is {most}, because {why}"));
         Ok(Engine {
             config,
             started,
@@ -182,6 +195,7 @@ impl Engine {
             descriptions,
             names,
             pool,
+            room,
             crowding,
             interrupted,
             brakes,
@@ -224,6 +238,10 @@ impl Engine {
     /// The time that one side has for one case.
     fn budget(&self) -> Budget<'_> {
         Budget { remaining: self.config.timeout, interrupted: &self.interrupted }
+    }
+
+    pub(crate) fn is_short_of_time(&self) -> bool {
+        self.config.time.is_some()
     }
 
     pub(crate) fn only_compiles(&self) -> bool {
@@ -304,6 +322,10 @@ impl Engine {
 }
 
 impl Stop {
+    fn outgrown(who: &str, bytes: u64) -> Stop {
+        Stop(Outcome::Memory, format!("{who} was stopped at {} MiB, because the host had no more memory", bytes >> 20))
+    }
+
     fn interrupted() -> Stop {
         Stop(Outcome::NotRun, "the run was interrupted".to_owned())
     }

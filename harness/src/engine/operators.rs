@@ -20,7 +20,7 @@ pub(super) fn first_outline(
     takes_apart: bool,
 ) -> Result<Option<Outline>, Stop> {
     let Some((step, run)) = case.run_steps().next() else { return Ok(None) };
-    let inputs = timeline.inputs(step, run)?.placed.for_reference;
+    let inputs = timeline.inputs(step, run)?.placed.for_reference();
     oracle.outline(&step_name(step), timeline.program.clone(), inputs, takes_apart)
 }
 
@@ -43,7 +43,7 @@ impl Engine {
     }
 
     fn outlined_program(&self, workers: &mut Workers, found: &CaseRef, case: &Case) -> Result<Program, Stop> {
-        check::require_memory(&self.config, case)?;
+        check::require_memory(self, case)?;
         let source = Source::of(found)?;
         let mut tensors = |name, make: &dyn Fn() -> _| source.tensor(name, make);
         let mut timeline = Timeline::start(case, self.config.seed, &mut tensors)?;

@@ -17,6 +17,11 @@ pub(super) trait Oracle: Allowances<Error = Stop> {
     /// `name` is the evaluation's within its case. The inner error is one that eager raised.
     fn evaluate(&mut self, name: &str, program: Program, inputs: RunInputs) -> Result<Result<Evaluation, Fault>, Stop>;
 
+    /// Evaluates a run that is none of the case's. `None` if eager refuses it.
+    fn evaluate_aside(&mut self, _program: Program, _inputs: RunInputs) -> Result<Option<Evaluation>, Stop> {
+        Ok(None)
+    }
+
     /// What the calls of the run by this name give. `None` if that cannot be found out.
     fn outline(
         &mut self,
@@ -29,8 +34,8 @@ pub(super) trait Oracle: Allowances<Error = Stop> {
     /// From now on the replays follow these choices. The inner error is for those that are known to be wrong, and may say why.
     fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<Result<(), Option<String>>, Stop>;
 
-    /// Whether it can follow a device's random numbers, which takes the reference itself.
-    fn follows_draws(&self) -> bool;
+    /// Whether it is the reference itself, which alone can follow a device's random numbers, and evaluate aside.
+    fn is_live(&self) -> bool;
 
     /// Tests the draws among the choices of several runs, and has the replays follow the last run's. The inner error says what is wrong.
     fn require_random(&mut self, runs: Vec<Vec<HostTensor>>) -> Result<Result<(), String>, Stop>;
@@ -79,7 +84,7 @@ impl<'a> Live<'a> {
         Live { engine, worker, budget: engine.budget(), relaxations, noisy_replays: 0, gentle_replays: 0 }
     }
 
-    fn ask(&mut self, request: &Request) -> Result<Result<Reply, Fault>, Stop> {
+    fn ask(&mut self, request: Request) -> Result<Result<Reply, Fault>, Stop> {
         let (worker, _) = self.worker.ready(&self.engine.interrupted)?;
         worker.ask(request, &mut self.budget).map_err(|how| lost(self.engine, how, "the reference", Outcome::Reference))
     }
@@ -93,7 +98,7 @@ impl<'a> Live<'a> {
         (self.engine.config.seed << 12) ^ 0x5eed_d000
     }
 
-    fn tell(&mut self, request: &Request) -> Result<Result<(), String>, Stop> {
+    fn tell(&mut self, request: Request) -> Result<Result<(), String>, Stop> {
         match self.ask(request)? {
             Err(fault) if fault.kind != FaultKind::Invalid => Err(Stop(Outcome::Reference, fault.to_string())),
             reply => Ok(reply.map(drop).map_err(|fault| fault.message)),
@@ -105,7 +110,7 @@ impl Redraws for Live<'_> {
     type Error = Stop;
 
     fn redraw(&mut self, draws: Draws, noise: Option<u64>) -> Result<Option<Vec<HostTensor>>, Stop> {
-        match self.ask(&Request::Redraw(draws, noise.map(|number| self.noise(number))))? {
+        match self.ask(Request::Redraw(draws, noise.map(|number| self.noise(number))))? {
             Ok(Reply::Replayed(results)) => Ok(Some(results)),
             Ok(_) => Err(confused(Outcome::Reference)),
             Err(_) => Ok(None),
@@ -122,7 +127,7 @@ impl Oracle for Live<'_> {
         takes_apart: bool,
     ) -> Result<Option<Outline>, Stop> {
         let memory_limit = self.engine.config.memory_limit;
-        match self.ask(&Request::Outline { program: Box::new(program), inputs, takes_apart, memory_limit }) {
+        match self.ask(Request::Outline { program: Box::new(program), inputs, takes_apart, memory_limit }) {
             Ok(Ok(Reply::Outlined(outline))) => Ok(Some(outline)),
             // Past a call that eager refuses it tries odd arguments, on which libtorch may die.
             Ok(_) | Err(Stop(Outcome::Reference, _)) => Ok(None),
@@ -131,7 +136,7 @@ impl Oracle for Live<'_> {
     }
 
     fn anatomy(&mut self) -> Result<Option<Anatomy>, Stop> {
-        match self.ask(&Request::Anatomy)? {
+        match self.ask(Request::Anatomy)? {
             Ok(Reply::Anatomy(anatomy)) => Ok(Some(anatomy)),
             _ => Err(confused(Outcome::Reference)),
         }
@@ -141,12 +146,12 @@ impl Oracle for Live<'_> {
         self.relaxations = relaxations;
     }
 
-    fn follows_draws(&self) -> bool {
+    fn is_live(&self) -> bool {
         true
     }
 
     fn require_random(&mut self, runs: Vec<Vec<HostTensor>>) -> Result<Result<(), String>, Stop> {
-        self.tell(&Request::RequireRandom(runs))
+        self.tell(Request::RequireRandom(runs))
     }
 
     fn spreads(&mut self, eager: &Evaluation) -> Result<Option<Vec<Option<Spread>>>, Stop> {
@@ -161,7 +166,7 @@ impl Oracle for Live<'_> {
 
     fn control(&mut self, _: &str, program: Program, inputs: RunInputs) -> Result<Option<Control>, Stop> {
         let memory_limit = self.engine.config.memory_limit;
-        match self.ask(&Request::Control { program: Box::new(program), inputs, memory_limit }) {
+        match self.ask(Request::Control { program: Box::new(program), inputs, memory_limit }) {
             Ok(Ok(Reply::Control(control))) => Ok(Some(control)),
             // The search tries odd arguments, on which libtorch may die.
             Ok(_) | Err(Stop(Outcome::Reference, _)) => Ok(None),
@@ -170,7 +175,7 @@ impl Oracle for Live<'_> {
     }
 
     fn time(&mut self) -> Result<Vec<f64>, Stop> {
-        match self.ask(&Request::Time)? {
+        match self.ask(Request::Time)? {
             Ok(Reply::Timed(seconds)) => Ok(seconds),
             Ok(_) => Err(confused(Outcome::Reference)),
             Err(fault) => Err(Stop(Outcome::Reference, fault.to_string())),
@@ -180,10 +185,10 @@ impl Oracle for Live<'_> {
     fn evaluate(&mut self, name: &str, program: Program, inputs: RunInputs) -> Result<Result<Evaluation, Fault>, Stop> {
         let (memory_limit, variation) = (self.engine.config.memory_limit, Variation::Plain);
         let key = self.worker.shared_case.map(|case| Key { case, step: name.to_owned() });
-        let reply = match key.clone().map(|key| self.ask(&Request::Recall(key))).transpose()? {
+        let reply = match key.clone().map(|key| self.ask(Request::Recall(key))).transpose()? {
             None | Some(Ok(Reply::Done)) => {
                 let (program, seed) = (Box::new(program), self.seed_of_draws());
-                self.ask(&Request::Evaluate { program, inputs, memory_limit, variation, seed, key })?
+                self.ask(Request::Evaluate { program, inputs, memory_limit, variation, seed, key })?
             }
             Some(recalled) => recalled,
         };
@@ -198,8 +203,15 @@ impl Oracle for Live<'_> {
         }
     }
 
+    fn evaluate_aside(&mut self, program: Program, inputs: RunInputs) -> Result<Option<Evaluation>, Stop> {
+        let shared = self.worker.shared_case.take();
+        let evaluated = self.evaluate("", program, inputs);
+        self.worker.shared_case = shared;
+        evaluated.map(Result::ok)
+    }
+
     fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<Result<(), Option<String>>, Stop> {
-        self.tell(&Request::SelectBy(masks)).map(|answer| answer.map_err(Some))
+        self.tell(Request::SelectBy(masks)).map(|answer| answer.map_err(Some))
     }
 }
 
@@ -209,7 +221,8 @@ impl Allowances for Live<'_> {
     fn start(&mut self, eager: &[HostTensor]) -> Result<Result<Vec<Envelope>, String>, Stop> {
         self.noisy_replays = 0;
         self.gentle_replays = 0;
-        let truths = match self.ask(&Request::Truth)? {
+        self.engine.room.require_for_intervals(eager)?;
+        let truths = match self.ask(Request::Truth)? {
             Ok(Reply::Truth(truths)) => truths,
             Ok(_) => return Err(confused(Outcome::Reference)),
             Err(fault) => return Ok(Err(format!("the replay in float64 failed: {fault}"))),
@@ -219,7 +232,7 @@ impl Allowances for Live<'_> {
     }
 
     fn widen_gently(&mut self, envelopes: &mut [Envelope]) -> Result<bool, Stop> {
-        let results = match self.ask(&Request::Gentle(self.noise(self.gentle_replays)))? {
+        let results = match self.ask(Request::Gentle(self.noise(self.gentle_replays)))? {
             Ok(Reply::Replayed(results)) => results,
             Ok(Reply::Done) => return Ok(false),
             Ok(_) => return Err(confused(Outcome::Reference)),
@@ -233,7 +246,7 @@ impl Allowances for Live<'_> {
 
     fn widen(&mut self, envelopes: &mut [Envelope]) -> Result<bool, Stop> {
         let Pair { results: [first, negated], has_changed_integers } =
-            match self.ask(&Request::Disturbed(self.noise(self.noisy_replays)))? {
+            match self.ask(Request::Disturbed(self.noise(self.noisy_replays)))? {
                 Ok(Reply::Disturbed(pair)) => pair,
                 Ok(Reply::Done) => return Ok(false),
                 Ok(_) => return Err(confused(Outcome::Reference)),

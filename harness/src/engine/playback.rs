@@ -43,7 +43,7 @@ impl Oracle for Playback<'_> {
         Ok(self.recording.outline(name).cloned().or_else(|| builtin::outline(&program)))
     }
 
-    fn follows_draws(&self) -> bool {
+    fn is_live(&self) -> bool {
         false
     }
 

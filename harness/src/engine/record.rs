@@ -67,7 +67,7 @@ impl Engine {
 }
 
 fn record(engine: &Engine, live: &mut Live, case: &Case, relaxations: &[Relaxations]) -> Result<Recording, Stop> {
-    check::require_memory(&engine.config, case)?;
+    check::require_memory(engine, case)?;
     let (mut recording, mut drawn) = (Recording::new(relaxations), BTreeMap::new());
     let mut keep = |name, make: &dyn Fn() -> HostTensor| Ok(drawn.entry(name).or_insert_with(make).clone());
     let mut timeline = Timeline::start(case, engine.config.seed, &mut keep)?;
@@ -86,20 +86,20 @@ fn record(engine: &Engine, live: &mut Live, case: &Case, relaxations: &[Relaxati
         let (name, Inputs { values, placed }) = (step_name(at), timeline.inputs(at, run)?);
         let mut recorder = Recorder { live, recording: &mut recording, relaxations, dims: &run.dims };
         if !case.expect.gradients.is_empty() {
-            let inputs = placed.clone().with_cotangents_of_ones().for_reference;
+            let inputs = placed.clone().with_cotangents_of_ones().for_reference();
             recorder.record(&check::with_ones(&name), timeline.current_program(), inputs)?;
         }
-        match recorder.record(&name, timeline.current_program(), placed.for_reference.clone())? {
+        match recorder.record(&name, timeline.current_program(), placed.for_reference())? {
             Some(eager) if second_run::step_of(case) == Some(at) => {
                 timeline.follow(&eager);
-                let other = timeline.other_inputs(at, run, &values)?.placed.for_reference;
+                let other = timeline.other_inputs(at, run, &values)?.placed.for_reference();
                 recorder.record(&second_run::name(at), timeline.current_program(), other)?;
             }
             Some(eager) => timeline.follow(&eager),
             None => {
-                let control = recorder.live.control(&name, timeline.current_program(), placed.for_reference)?;
+                let control = recorder.live.control(&name, timeline.current_program(), placed.for_reference())?;
                 let (program, inputs) = check::placed_control(control.clone());
-                recorder.record_outline(&check::control_of(&name), program, inputs.for_reference)?;
+                recorder.record_outline(&check::control_of(&name), program, inputs.for_reference())?;
                 control.into_iter().for_each(|control| recording.add_control(&name, control));
             }
         }

@@ -123,9 +123,11 @@ impl<'a> Timeline<'a> {
             });
         }
         self.show_views(&step_name(step), &mut values)?;
-        let pattern = self.cotangent_pattern()?;
-        let placed = pattern.into_iter().fold(Placed::new(values.clone(), &run.dims), Placed::with_cotangents);
-        Ok(Inputs { values, placed })
+        Ok(Inputs { placed: self.placed(&values, run)?, values })
+    }
+
+    pub(super) fn placed(&mut self, values: &[Value], run: &Run) -> Result<Placed, Stop> {
+        Ok(self.cotangent_pattern()?.into_iter().fold(Placed::new(values, &run.dims), Placed::with_cotangents))
     }
 
     /// For a second run of this step, after one on `first`. They leave no trace in the inputs that persist.
@@ -147,7 +149,7 @@ impl<'a> Timeline<'a> {
         }
         self.show_views(&second_run::name(step), &mut values)?;
         let pattern = self.cotangent_pattern()?.map(|pattern| second_run::reversed(&pattern));
-        let placed = pattern.into_iter().fold(Placed::new(values.clone(), &run.dims), Placed::with_cotangents);
+        let placed = pattern.into_iter().fold(Placed::new(&values, &run.dims), Placed::with_cotangents);
         Ok(Inputs { values, placed })
     }
 

@@ -36,8 +36,10 @@ impl Engine {
 
     /// One attempt on the first device.
     pub(crate) fn try_case(&self, case: &CaseRef) -> CaseResult {
+        let _share = self.room.take(case.read().bytes());
         let mut workers = self.pool.take(&self.config);
-        let result = self.attempt(&mut workers, case, 0, None);
+        let attempt = self.attempt(&mut workers, case, 0, None, false);
+        let result = self.result_of(&mut workers, case, 0, attempt);
         self.pool.give_back(workers);
         result
     }
@@ -46,12 +48,12 @@ impl Engine {
     pub(crate) fn evaluate(&self, found: &CaseRef) -> Option<Vec<Vec<HostTensor>>> {
         let case = found.read();
         let evaluated = self.with_workers(|workers| {
-            check::require_memory(&self.config, &case)?;
+            check::require_memory(self, &case)?;
             let mut live = Live::new(self, &mut workers.reference, Relaxations::default());
             let mut draw = |_, make: &dyn Fn() -> HostTensor| Ok(make());
             let mut timeline = Timeline::start(&case, self.config.seed, &mut draw)?;
             let outputs = case.run_steps().map(|(at, run)| {
-                let inputs = timeline.inputs(at, run)?.placed.for_reference;
+                let inputs = timeline.inputs(at, run)?.placed.for_reference();
                 let eager = live.evaluate(&step_name(at), timeline.current_program(), inputs)?;
                 let mut eager = eager.map_err(|raised| Stop(Outcome::Reference, raised.message))?;
                 eager.results.truncate(eager.outputs());

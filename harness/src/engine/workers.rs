@@ -8,6 +8,7 @@ use std::time::Duration;
 use tensorcert_program::Fault;
 use tensorcert_reports::Outcome;
 
+use super::link::Held;
 use super::{Config, Stop};
 use crate::backend::{BackendError, Description, Settings, protocol};
 use crate::installation::reference_executable;
@@ -30,6 +31,10 @@ struct Slot<T> {
 impl<T> Slot<T> {
     fn new(command: impl Fn() -> io::Result<Command> + Send + 'static) -> Self {
         Slot { command: Box::new(command), worker: None, greeting: None }
+    }
+
+    fn forget_if_stopped(&mut self) {
+        self.worker.take_if(|worker| worker.was_stopped_for_memory());
     }
 
     fn spawn(&mut self) -> io::Result<&mut Worker> {
@@ -57,6 +62,7 @@ impl<T> Slot<T> {
                 Ok(answer) => answer.map_err(failed)?,
                 Err(Lost::Crashed(how)) => return Err(failed(format!("it {how}"))),
                 Err(Lost::TimedOut) => return Err(failed("it gave no answer".to_owned())),
+                Err(Lost::Outgrown(bytes)) => return Err(Stop::outgrown("a worker that was starting", bytes)),
                 Err(Lost::Interrupted) => return Err(Stop::interrupted()),
             },
         };
@@ -82,6 +88,8 @@ pub(super) struct DeviceWorkers {
     pub packer: BackendWorker,
     /// Whether the backend has said that it lost its device.
     pub was_lost: bool,
+    /// The model that the runner still holds for the next case of a batch.
+    pub kept: Option<Held>,
 }
 
 pub(super) struct BackendWorker {
@@ -105,11 +113,23 @@ impl Workers {
             runner: backend(device.name),
             packer: backend(device.name),
             was_lost: false,
+            kept: None,
         });
         Workers {
             job,
             reference: ReferenceWorker { slot: Slot::new(reference_command), shared_case: None },
             devices: devices.collect(),
+        }
+    }
+
+    /// One that was stopped for its memory between two cases must cost neither.
+    pub(super) fn forget_the_stopped(&mut self) {
+        self.reference.slot.forget_if_stopped();
+        for DeviceWorkers { runner, packer, kept, .. } in &mut self.devices {
+            packer.slot.forget_if_stopped();
+            if kept.is_none() {
+                runner.slot.forget_if_stopped();
+            }
         }
     }
 }
@@ -130,7 +150,7 @@ impl ReferenceWorker {
             )
         };
         self.slot.ready(interrupted, failed, |worker, budget| {
-            Ok(match worker.ask::<Result<_, Fault>>(&reference::Request::Describe, budget)? {
+            Ok(match worker.ask::<Result<_, Fault>>(reference::Request::Describe, budget)? {
                 Ok(reference::Reply::Version(version)) => Ok(version),
                 _ => Err("it is not from this build".to_owned()),
             })
@@ -153,7 +173,7 @@ impl BackendWorker {
             |why| Stop(Outcome::Crash, format!("cannot open the device `{}`: {why}", config.devices[device].name));
         let settings = Settings { job: self.job, ..config.settings.clone() };
         self.slot.ready(interrupted, failed, |worker, budget| {
-            Ok(match worker.ask::<Result<_, BackendError>>(&protocol::Request::Describe(settings), budget)? {
+            Ok(match worker.ask::<Result<_, BackendError>>(protocol::Request::Describe(settings), budget)? {
                 Ok(protocol::Reply::Described(description)) => Ok(description),
                 Ok(_) => Err("it answered another question".to_owned()),
                 Err(error) => Err(error.to_string()),

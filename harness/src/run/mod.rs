@@ -3,21 +3,22 @@
 mod ledger;
 mod progress;
 mod reports;
+mod schedule;
 
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use ledger::Ledger;
 use progress::Progress;
 use rayon::prelude::*;
 pub(crate) use reports::{ReportPaths, Reports};
+use schedule::Schedule;
 use tensorcert_reports::{CaseResult, Output, Results, Shard, Tally};
 
 use crate::backend::builtin;
 use crate::case::Suite;
 use crate::console::print;
-use crate::engine::{Blessing, Config, Engine};
+use crate::engine::{Blessing, Config, Engine, Task};
 use crate::error::{CommandError, Concluded, Conclusion};
 use crate::expectations::{Expectations, Search};
 use crate::installation::kernel_cache;
@@ -33,6 +34,7 @@ pub(crate) struct Run {
     /// Of each device.
     expectations: Vec<Expectations>,
     ledger: Ledger,
+    schedule: Schedule,
     reports: Reports,
     jobs: usize,
     cache_limit: usize,
@@ -105,6 +107,7 @@ impl Run {
         ]);
         let ledger = Ledger::open(&suite, &engine, journal, &header, plan.resumes)?;
         Ok(Run {
+            schedule: Schedule::of(&suite.cases, &engine),
             suite,
             engine,
             blessing,
@@ -117,18 +120,20 @@ impl Run {
         })
     }
 
-    /// Checks a case on every device that it has no result for, and shows each new result.
-    fn check_case(&self, at: usize, show: impl Fn(&CaseResult)) {
-        let (case, mut row) = (&self.suite.cases[at], self.ledger.row(at));
-        let missing = (0..row.len()).filter(|&device| row[device].is_none());
-        let missing: Vec<_> = missing.map(|device| (device, &self.expectations[device])).collect();
-        if missing.is_empty() {
-            return;
-        }
-        self.engine.check(case, &missing, |device, result| {
-            show(row[device].insert(self.ledger.admit(&self.engine, self.blessing.annotate(result))));
+    /// Checks the cases at these positions on every device that they have no result for, and shows each new result.
+    fn check_batch(&self, batch: &[usize], show: impl Fn(&CaseResult)) {
+        let task = |&at: &usize| {
+            let row = self.ledger.row(at);
+            let devices: Vec<_> =
+                self.expectations.iter().enumerate().filter(|&(device, _)| row[device].is_none()).collect();
+            (!devices.is_empty()).then(|| (at, Task { case: &self.suite.cases[at], devices }))
+        };
+        let (positions, tasks): (Vec<usize>, Vec<Task>) = batch.iter().filter_map(task).unzip();
+        self.engine.check(&tasks, |task, device, result| {
+            let result = self.ledger.admit(&self.engine, self.blessing.annotate(result));
+            show(self.ledger.row(positions[task])[device].insert(result));
         });
-        if (at + 1).is_multiple_of(CASES_BETWEEN_TRIMS) {
+        if positions.iter().any(|at| (at + 1).is_multiple_of(CASES_BETWEEN_TRIMS)) {
             self.trim_cache();
         }
     }
@@ -140,7 +145,7 @@ impl Run {
     /// Each case on each device is one item.
     pub(crate) fn check(&self, item: usize) -> CaseResult {
         let devices = self.engine.names().len();
-        self.check_case(item / devices, |_| ());
+        self.schedule.work_until(item / devices, |batch| self.check_batch(batch, |_| ()));
         self.ledger.row(item / devices)[item % devices].clone().expect("it has just been checked")
     }
 
@@ -161,11 +166,9 @@ impl Run {
     }
 
     fn for_each_result(&self, show: impl Fn(&CaseResult) + Sync) {
-        let (next, count) = (AtomicUsize::new(0), self.suite.cases.len());
-        let cases = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&at| at < count);
         std::thread::scope(|scope| {
-            for _ in 0..self.jobs.min(count) {
-                scope.spawn(|| cases().for_each(|at| self.check_case(at, &show)));
+            for _ in 0..self.jobs.min(self.suite.cases.len()) {
+                scope.spawn(|| while self.schedule.do_next(|batch| self.check_batch(batch, &show)) {});
             }
         });
     }
@@ -183,12 +186,11 @@ impl Run {
     pub(crate) fn try_again(&self, cases: &[usize]) -> Vec<(usize, CaseResult)> {
         let bar = indicatif::ProgressBar::new(cases.len() as u64);
         let again = |&at: &usize| {
-            let mut found = None;
-            self.engine.check(&self.suite.cases[at], &[(0, &self.expectations[0])], |_, result| found = Some(result));
+            let result = self.engine.check_one(&self.suite.cases[at], &self.expectations[0]);
             bar.inc(1);
-            Some((at, found?))
+            (at, result)
         };
-        let results = Engine::on_threads(self.jobs, || cases.par_iter().with_max_len(1).filter_map(again).collect());
+        let results = Engine::on_threads(self.jobs, || cases.par_iter().with_max_len(1).map(again).collect());
         bar.finish_and_clear();
         results
     }

@@ -40,8 +40,6 @@ impl Suites {
             let found = Expectations::find(&Search::BesideTheSuite, suite, engine.names())?;
             self.expectations.extend(found.into_iter().map(|own| (path.to_owned(), own)));
         }
-        let mut checked = None;
-        engine.check(case, &[(0, &self.expectations[path])], |_, result| checked = Some(result));
-        Ok(checked.expect("each device gets a result"))
+        Ok(engine.check_one(case, &self.expectations[path]))
     }
 }

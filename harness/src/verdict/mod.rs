@@ -24,7 +24,7 @@ pub(crate) use envelope::Envelope;
 pub(crate) use measurement::measure;
 pub(crate) use memory::{Unusable, observe};
 pub(crate) use revision::REVISION;
-pub(crate) use sharing::Memories;
+pub(crate) use sharing::{Fingerprint, Memories};
 pub(crate) use signal::{Signal, Weakness};
 pub(crate) use spread::{RUNS_FOR_A_STRAY, Redraws, STRAY_RUNS, Spread, Suspicion};
 pub(crate) use structure::Wrong;

@@ -2,7 +2,7 @@
 //!
 //! A caller may write to any output. So one that shares memory where eager's does not is as wrong as a wrong number.
 
-use tensorcert_program::{Argument, Footprint, HostTensor, Place, RunInputs, RunOutputs, TensorRef};
+use tensorcert_program::{Argument, DType, Footprint, HostTensor, Place, RunOutputs, TensorRef};
 
 use crate::backend::{MemoryPromises, Retained};
 use crate::case::Case;
@@ -31,8 +31,21 @@ struct Neighbour<'a> {
     is_binding: bool,
 }
 
-fn tensor_at(run: &RunInputs, position: usize) -> Option<&TensorRef> {
-    if let Argument::Tensor(tensor) = &run.arguments[position] { Some(tensor) } else { None }
+/// Enough of an output to tell later whether it has changed.
+pub(crate) struct Fingerprint {
+    dtype: DType,
+    sizes: Vec<usize>,
+    hash: blake3::Hash,
+}
+
+impl Fingerprint {
+    pub(crate) fn of(tensor: &HostTensor) -> Fingerprint {
+        Fingerprint { dtype: tensor.dtype, sizes: tensor.sizes.clone(), hash: blake3::hash(&tensor.data) }
+    }
+}
+
+fn tensor_at(arguments: &[Argument], position: usize) -> Option<&TensorRef> {
+    if let Argument::Tensor(tensor) = &arguments[position] { Some(tensor) } else { None }
 }
 
 impl<'a> Memories<'a> {
@@ -56,15 +69,15 @@ impl<'a> Memories<'a> {
         let inputs = self.case.inputs.iter().enumerate().filter_map(|(position, (name, _))| {
             Some(Neighbour {
                 label: format!("the input `{name}`"),
-                in_eager: tensor_at(&self.inputs.for_reference, position)?.clone(),
-                on_device: tensor_at(&self.inputs.for_device, position)?,
+                in_eager: tensor_at(&self.inputs.in_reference, position)?.clone(),
+                on_device: tensor_at(&self.inputs.for_device.arguments, position)?,
                 is_binding: true,
             })
         });
         let constants = self.retained.constants.iter().filter_map(|(name, on_device)| {
             let at = self.constant_position(name)?;
             let HostTensor { dtype, sizes, .. } = self.constants[at];
-            let in_eager = TensorRef::contiguous(self.inputs.for_reference.buffers.len() + at, *dtype, sizes.clone());
+            let in_eager = TensorRef::contiguous(self.inputs.for_device.buffers.len() + at, *dtype, sizes.clone());
             Some(Neighbour { label: format!("the constant `{name}`"), in_eager, on_device, is_binding: true })
         });
         inputs.chain(constants).collect()
@@ -107,33 +120,33 @@ impl<'a> Memories<'a> {
         })
     }
 
-    /// The values of a tensor that the device has retained, if it has the type of `wanted`.
-    fn values_like(&self, tensor: &TensorRef, wanted: &HostTensor) -> Option<HostTensor> {
-        let is_alike = (tensor.dtype, &tensor.sizes) == (wanted.dtype, &wanted.sizes);
+    /// The values of a tensor that the device has retained, if it is of this type.
+    fn values_like(&self, tensor: &TensorRef, dtype: DType, sizes: &[usize]) -> Option<HostTensor> {
+        let is_alike = tensor.dtype == dtype && tensor.sizes == sizes;
         is_alike.then(|| tensor.gather(&self.returned.buffers[tensor.buffer]))
     }
 
     pub(crate) fn damaged_constant(&self) -> Option<String> {
         self.retained.constants.iter().find_map(|(name, tensor)| {
             let at = self.constant_position(name).filter(|at| !self.eager.written_constants.contains(at))?;
-            (self.values_like(tensor, self.constants[at]).as_ref() != Some(self.constants[at]))
+            let given = self.constants[at];
+            (self.values_like(tensor, given.dtype, &given.sizes).as_ref() != Some(given))
                 .then(|| format!("the device changed the constant `{name}`, which the model does not write to"))
         })
     }
 
     /// `before` is what the run before returned, and `places` are eager's for that run.
-    pub(crate) fn damaged_earlier_output(&self, before: &RunOutputs, places: &[Place]) -> Option<String> {
+    pub(crate) fn damaged_earlier_output(&self, before: &[Fingerprint], places: &[Place]) -> Option<String> {
         if self.promises.reuses_outputs {
             return None;
         }
-        let first_constant = self.inputs.for_reference.buffers.len();
+        let first_constant = self.inputs.for_device.buffers.len();
         let constants = first_constant..first_constant + self.constants.len();
-        let earlier = self.retained.earlier_outputs.iter().zip(&before.outputs).zip(places).zip(self.labels);
+        let earlier = self.retained.earlier_outputs.iter().zip(before).zip(places).zip(self.labels);
         // A view of a constant rightly follows it.
         let mut earlier = earlier.filter(|((_, place), _)| !constants.contains(&place.tensor.buffer));
         earlier.find_map(|(((now, then), _), label)| {
-            let then = then.gather(&before.buffers[then.buffer]);
-            if self.values_like(now, &then) != Some(then) {
+            if self.values_like(now, then.dtype, &then.sizes).is_none_or(|now| blake3::hash(&now.data) != then.hash) {
                 return Some(format!("the device overwrote {label} of the run before"));
             }
             let sharer = self.returned.outputs.iter().zip(self.labels).find(|(own, _)| own.overlaps(now));

@@ -4,7 +4,9 @@
 
 mod frames;
 mod log;
+mod memory;
 mod process;
+pub(crate) mod watchdog;
 
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -12,6 +14,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 pub(crate) use log::Log;
+pub(crate) use memory::Gauge;
 pub(crate) use process::{Budget, Lost, Worker};
 use rustix::process::{Signal, getpgrp, getpid, getppid, kill_current_process_group};
 use serde::Serialize;
@@ -29,7 +32,7 @@ pub(crate) fn serve<Request: DeserializeOwned, Reply: Serialize>(mut answer: imp
     };
     die_with_the_supervisor();
     while let Ok(request) = frames::read(&mut socket) {
-        if frames::write(&mut socket, &answer(request)).is_err() {
+        if frames::write(&mut socket, answer(request)).is_err() {
             break;
         }
     }

@@ -14,8 +14,7 @@ use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 use tensorcert_program::{SIGNAL_DELAY, was_asked_to_end};
 
-use super::KEY_PASSWORD;
-use super::{Log, frames};
+use super::{KEY_PASSWORD, Log, frames, watchdog};
 
 /// How often a blocked exchange looks at the clock, and for Ctrl-C.
 const POLL: Duration = Duration::from_millis(50);
@@ -34,6 +33,8 @@ pub(crate) struct Budget<'a> {
 pub(crate) enum Lost {
     Crashed(String),
     TimedOut,
+    /// It was the largest, at so many bytes, when memory ran out.
+    Outgrown(u64),
     Interrupted,
 }
 
@@ -55,6 +56,7 @@ impl Worker {
         // In a group of its own, it does not get the terminal's Ctrl-C, and its children die with it.
         command.process_group(0).env("TMPDIR", scratch.path()).env(SCRATCH, scratch.path()).env_remove(KEY_PASSWORD);
         let child = command.stdin(OwnedFd::from(theirs)).stdout(log.stdio()?).stderr(log.stdio()?).spawn()?;
+        watchdog::watch(child.id());
         Ok(Worker { child, socket, log, _scratch: scratch, is_alive: true })
     }
 
@@ -62,9 +64,13 @@ impl Worker {
         self.is_alive
     }
 
+    pub(crate) fn was_stopped_for_memory(&self) -> bool {
+        self.is_alive && watchdog::stopped_at(self.child.id()).is_some()
+    }
+
     pub(crate) fn ask<Reply: DeserializeOwned>(
         &mut self,
-        request: &impl Serialize,
+        request: impl Serialize,
         budget: &mut Budget,
     ) -> Result<Reply, Lost> {
         let started = Instant::now();
@@ -73,7 +79,11 @@ impl Worker {
         let reply = frames::write(&mut stream, request).and_then(|()| frames::read(&mut stream));
         budget.remaining = budget.remaining.saturating_sub(started.elapsed());
         reply.map_err(|error| {
+            let stopped_at = watchdog::stopped_at(self.child.id());
             let status = self.kill();
+            if let Some(bytes) = stopped_at {
+                return Lost::Outgrown(bytes);
+            }
             if status.as_ref().is_ok_and(|&status| was_asked_to_end(status)) {
                 let deadline = Instant::now() + SIGNAL_DELAY;
                 while Instant::now() < deadline && !budget.interrupted.load(Ordering::Relaxed) {
@@ -99,6 +109,7 @@ impl Worker {
     fn kill(&mut self) -> io::Result<ExitStatus> {
         // Once the child is reaped, its number may be another's.
         if std::mem::take(&mut self.is_alive) {
+            watchdog::forget(self.child.id());
             let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
         }
         self.child.wait()

@@ -58,7 +58,7 @@ fn the_samples_run_and_their_tensors_are_plain_safetensors() {
     assert!(!sandbox.results().versions.contains_key("rules"));
     let newest = run(in_project("harness/tests/samples/version-2.bundle")).says("3 passed");
     assert!(!newest.stdout.contains("version 1"));
-    assert_eq!(sandbox.results().versions["rules"], "4");
+    assert_eq!(sandbox.results().versions["rules"], "3");
     assert_eq!(python("cli/read_bundle.py", &[sample]), "constant/bias: [1.0, 2.0, 3.0, 4.0]\nstep7/input/calls: 4\n");
 }
 

@@ -231,6 +231,31 @@ cases:
       # eager: return torch.fft.fft(x.nan_to_num(0, 0))
       return torch.fft.fft(x)
 
+  - name: right_in_pieces
+    inputs: &many_rows {x: {shape: [1, 1100, 256]}, bias: {shape: [256]}}
+    model: |
+      # device: return (x.double() + bias).softmax(-1).float()
+      return (x + bias).softmax(-1)
+
+  - name: right_with_rows_that_depend_on_each_other
+    inputs: *many_rows
+    model: |
+      # device: return (x.double() + bias).softmax(1).float()
+      return (x + bias).softmax(1)
+
+  - name: wrong_in_pieces
+    matrix: {change: ["y[0, 0, 0] *= 1.0001", "y[0, 256, 7] *= 1.0001", "y[0, -1, -1] *= 1.0001", "y[0, :512] = y[0, :512].roll(256, 0)"]}
+    inputs: *many_rows
+    model: |
+      # eager: y = (x + bias).softmax(-1); $change; return y
+      return (x + bias).softmax(-1)
+
+  - name: wrong_as_if_each_piece_stood_alone
+    inputs: {x: {shape: [1024, 256]}}
+    model: |
+      # eager: return x.view(4, 256, 256).softmax(1).view(1024, 256)
+      return x.softmax(0)
+
   - name: right_slope_of_acosh_at_either_one
     inputs: {x: {values: [-1, 1], grad: true}}
     model: |

@@ -195,7 +195,8 @@ impl Rounding<'_> {
             change_parts(&y, |part| {
                 let has_underflowed =
                     part.value == 0.0 && first.len() == count && !is_complex && first[part.element] != 0.0;
-                let by_declaration = declared.beyond_rounding_at(part, self.dtype);
+                let by_declaration =
+                    if self.stands_alone { declared.beyond_rounding_at(part, self.dtype) } else { 0.0 };
                 if self.stands_alone
                     && by_declaration > stated(part.value).max((ulps - 0.5) * arithmetic.ulp(part.size))
                 {

@@ -12,7 +12,7 @@ use super::primitives::MARGIN;
 use crate::autograd::{is_inexact, overwrite};
 use crate::operators::{Accuracy, Entry, Formula, Known, Terms, replace_values};
 use crate::shim::{self, Boxed, Proceed};
-use crate::values::{Arguments, is_running_statistic, tensors_of};
+use crate::values::{Arguments, is_a_bound, is_running_statistic, tensors_of};
 
 /// The steps of one operator are few, so their roundings to a half type need less of a margin than a model's.
 pub(super) const STAGED: f64 = 0.5;
@@ -184,7 +184,7 @@ impl<'a> Rounding<'a> {
     fn may_hold_both_zeros(&self, call: Arguments) -> bool {
         let tiny = self.dtype.smallest_normal().max(self.noise.arithmetic(self.dtype).smallest_normal());
         let named = call.operator.params.iter().zip(call.args);
-        let bounds = named.filter(|(param, _)| matches!(param.name, "min" | "max"));
+        let bounds = named.filter(|(param, _)| is_a_bound(param));
         let bounds = bounds.flat_map(|(_, arg)| arg.scalars()).map(Scalar::real);
         let mut has_sign = [false; 2];
         for value in call.tensors().flat_map(numbers).chain(bounds).filter(|value| value.abs() < tiny) {

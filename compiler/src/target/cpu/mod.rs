@@ -15,7 +15,7 @@ use tensorcert_program::{Codegen, Fault};
 use super::host::C;
 use super::{About, Cache, Device, Executable, Files};
 use crate::kernel::{Capabilities, MatmulLibrary};
-use crate::schedule::{Plan, Routine, Step};
+use crate::schedule::{Plan, Routine};
 
 pub(crate) const FLAGS: [&str; 2] = ["-O3", "-std=c11"];
 const LIBRARY: &str = "kernels.so";
@@ -30,10 +30,11 @@ fn compile(source: &str, cache: &Cache) -> Result<Vec<u8>, Fault> {
 pub(crate) fn quicker_codegen(plan: &Plan) -> Codegen {
     const START: f64 = 4e7;
     const EACH_KERNEL: f64 = 2e7;
-    let launched =
-        plan.steps.iter().filter_map(|step| if let Step::Launch(launch) = step { Some(launch.kernel) } else { None });
-    let steps: f64 = launched.map(|kernel| plan.kernels[kernel].steps()).sum();
-    if steps < START + EACH_KERNEL * plan.kernels.len() as f64 { Codegen::Cranelift } else { Codegen::Cc }
+    if plan.launched_steps() < START + EACH_KERNEL * plan.kernels.len() as f64 {
+        Codegen::Cranelift
+    } else {
+        Codegen::Cc
+    }
 }
 
 pub(crate) fn load_by_cranelift(plan: &Plan) -> Result<Arc<dyn Executable>, Fault> {

@@ -77,7 +77,13 @@ impl Device for Cuda {
     fn build(&self, plan: &Plan, source: &str, chips: Option<&[String]>, cache: &Cache) -> Result<Files, Fault> {
         let &Cuda::Card(number) = self else {
             let calls = plan.kernels.iter().enumerate().map(|(number, kernel)| dialect::simulated_call(number, kernel));
-            return Simulator::build(&[include_str!("simulated.h"), source].concat(), &[], calls.collect(), cache);
+            return Simulator::build(
+                plan,
+                &[include_str!("simulated.h"), source].concat(),
+                &[],
+                calls.collect(),
+                cache,
+            );
         };
         let own = Card::find(number).and_then(|card| nvrtc::for_card(&card));
         let for_chip = |chip: &str| Ok((nvrtc::for_chip(chip)?, chip.to_owned()));

@@ -46,11 +46,11 @@ fn relaxations() -> Relaxations {
     relaxations
 }
 
-fn simulate(source: &str, cache: &Cache) -> Result<Files, Fault> {
+fn simulate(plan: &Plan, source: &str, cache: &Cache) -> Result<Files, Fault> {
     let signatures =
         rules::check(source).map_err(|why| Fault::internal(format!("Metal would refuse the source: {why}")))?;
     let calls = signatures.iter().map(rules::Signature::simulated_call).collect();
-    Simulator::build(source, &[("metal_stdlib", include_bytes!("simulated.h"))], calls, cache)
+    Simulator::build(plan, source, &[("metal_stdlib", include_bytes!("simulated.h"))], calls, cache)
 }
 
 impl Device for Metal {
@@ -87,8 +87,8 @@ impl Device for Metal {
             .collect())
     }
 
-    fn build(&self, _: &Plan, source: &str, _: Option<&[String]>, cache: &Cache) -> Result<Files, Fault> {
-        let mut files = if let Metal::Simulator(_) = self { simulate(source, cache)? } else { Files::new() };
+    fn build(&self, plan: &Plan, source: &str, _: Option<&[String]>, cache: &Cache) -> Result<Files, Fault> {
+        let mut files = if let Metal::Simulator(_) = self { simulate(plan, source, cache)? } else { Files::new() };
         files.insert(SOURCE.to_owned(), source.into());
         Ok(files)
     }

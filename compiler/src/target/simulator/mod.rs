@@ -17,7 +17,7 @@ use super::host::{CXX, Host, Launcher, Memory, Pointer, open_library};
 use super::{About, Cache, Files, file};
 use crate::kernel::KernelShape;
 use crate::kernel::source::kernel_name;
-use crate::schedule::Routine;
+use crate::schedule::{Plan, Routine};
 
 const LIBRARY: &str = "simulated.so";
 
@@ -90,6 +90,12 @@ fn entry(number: usize, call: &str) -> String {
     )
 }
 
+/// Whichever gives the results of a few runs sooner. Optimizing a kernel takes as long as it saves on so many steps.
+fn quicker_level(plan: &Plan) -> &'static str {
+    const EACH_KERNEL: f64 = 1e6;
+    if plan.launched_steps() < EACH_KERNEL * plan.kernels.len() as f64 { "-O0" } else { "-O1" }
+}
+
 impl Simulator {
     pub(super) fn about(language: &str) -> Result<About, Fault> {
         if (OS, ARCH) != ("linux", "x86_64") {
@@ -103,6 +109,7 @@ impl Simulator {
     /// `source` may include the `headers`. Each of the `calls` hands a kernel its part of `arguments`,
     /// which has the buffers' addresses and then the sizes.
     pub(super) fn build(
+        plan: &Plan,
         source: &str,
         headers: &[(&str, &[u8])],
         calls: Vec<String>,
@@ -120,7 +127,8 @@ impl Simulator {
         let core = CORE.get_or_init(build_core).as_ref().map_err(Clone::clone)?;
         let entries: String = calls.iter().enumerate().map(|(number, call)| entry(number, call)).collect();
         let text = [include_str!("core.h"), source, &entries].concat();
-        let flags = [&flags[..], &["-O1", "-fsanitize=thread", "-Wno-attributes"]].concat();
+        let checked = ["-fsanitize=thread", "-Wno-attributes", "-fno-asynchronous-unwind-tables"];
+        let flags = [&flags[..], &checked, &[quicker_level(plan)]].concat();
         let files = [&[("kernels.cpp", text.as_bytes()), ("core.o", core)], headers].concat();
         Ok(Files::from([(LIBRARY.to_owned(), CXX.shared_library(&files, &flags, cache)?)]))
     }

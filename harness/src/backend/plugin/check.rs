@@ -131,7 +131,7 @@ impl Echo {
         for dims in runs {
             let data = Echo::data(session, &[dims, self.sizes].concat());
             let values = (!self.is_constant).then(|| Value::laid_out(data.clone(), self.layout));
-            let given = Placed::new(values.into_iter().collect(), dims).for_device;
+            let given = Placed::new(values.as_slice(), dims).for_device;
             let (Ran { outputs, .. }, buffers) = session.run(given.clone())?;
             let offset = given.arguments.first().map(|x| if let Argument::Tensor(x) = x { x.offset } else { 0 });
             if !buffers.starts_with(&given.buffers) {

@@ -44,7 +44,7 @@ impl Check<'_> {
             Verdict::Mismatch(_) => true,
             Verdict::Pass { .. } => false,
         };
-        if !needs_its_choices && !self.oracle.follows_draws() {
+        if !needs_its_choices && !self.oracle.is_live() {
             self.remarks.note(
                 "not checked: a bundle can test what is made of random numbers, but not those themselves".to_owned(),
             );

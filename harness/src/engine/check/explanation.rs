@@ -20,7 +20,7 @@ struct Judged<'a> {
 
 /// Each input as it was given. A Python number has none.
 fn given(inputs: &Placed) -> Vec<Option<HostTensor>> {
-    let run = &inputs.for_reference;
+    let run = &inputs.for_device;
     let tensor = |argument: &Argument| match argument {
         Argument::Tensor(tensor) => Some(tensor.gather(&run.buffers[tensor.buffer])),
         Argument::Number(_) => None,
@@ -87,7 +87,8 @@ impl Check<'_> {
         inputs: &Placed,
         eager: &Evaluation,
     ) -> Mismatch {
-        if !self.config.explains {
+        // A case that fails on a borrowed model runs again on its own.
+        if !self.config.explains || self.link.is_borrowed {
             return mismatch;
         }
         if self.remarks.first_wrong_step.is_some() {

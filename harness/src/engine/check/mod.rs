@@ -5,29 +5,30 @@ mod chance;
 mod choices;
 mod explanation;
 mod observation;
+mod pieces;
 mod refusal;
 mod weakness;
 
-use tensorcert_program::{DType, Fault, Outline, Place, Program, Relaxations, RunInputs, RunOutputs};
+use tensorcert_program::{DType, Fault, Outline, Place, Program, Relaxations, RunInputs};
 use tensorcert_reports::{Accuracy, Cause, CauseKind, Evidence, Layer, Measurement, Outcome, Severity, Timing};
 
 use self::observation::Observed;
 pub(super) use self::refusal::{control_of, placed_control};
 use self::weakness::Watched;
 use super::facts::Facts;
-use super::link::{Link, Refusal};
+use super::link::{Link, Refusal, needs_its_own_model};
 use super::operators::first_outline;
 use super::oracle::Oracle;
 use super::source::Source;
 use super::timeline::{Inputs, Timeline, step_name};
 use super::workers::Workers;
 use super::{Config, Engine, RunData, Stop, ToleranceMode, second_run};
-use crate::backend::protocol::Request;
+use crate::backend::protocol::{Released, Request};
 use crate::backend::{Description, HostTensor, Listings, MemoryPromises, Placement};
 use crate::case::{Case, CaseRef, Requires, Run, Step, Tolerance};
 use crate::placed::{Placed, Value};
 use crate::reference::Evaluation;
-use crate::verdict::{Bound, Mismatch, Verdict, worse};
+use crate::verdict::{Bound, Fingerprint, Mismatch, Verdict, worse};
 
 const OLD_BUNDLE: &str = "not checked: a bundle of version 1 has no second run, and knows neither where results lie in \
     memory nor how random ones are spread; record it again";
@@ -52,6 +53,8 @@ pub(super) struct Remarks {
     /// Whether many a wrong device would pass too. A note says why.
     pub proves_little: bool,
     pub was_unreached: bool,
+    /// Whether the model is to be kept for other cases, if this one passes.
+    pub shares_its_model: bool,
     /// If it is `Some`, it gets the operators of the first output that is wrong, and no cause is searched for.
     pub first_wrong_step: Option<Vec<String>>,
     /// If it is `Some`, it gets the data of each run.
@@ -59,6 +62,12 @@ pub(super) struct Remarks {
 }
 
 impl Remarks {
+    pub(super) fn include(&mut self, released: &Released) {
+        self.backends_notes = released.notes.clone();
+        self.notes.extend(released.notes.clone());
+        self.placement = Some(released.placement.clone());
+    }
+
     /// Several runs may have the same to say.
     fn note(&mut self, note: String) {
         if !self.notes.contains(&note) {
@@ -90,7 +99,7 @@ pub(super) fn run(
         (None, ToleranceMode::Derived) => Bound::Derived,
         (None, ToleranceMode::Torch) => Bound::Torch,
     };
-    require_memory(config, case)?;
+    require_memory(engine, case)?;
     let source = Source::of(found)?;
     let mut tensors = |name, make: &dyn Fn() -> _| source.tensor(name, make);
     let mut timeline = Timeline::start(case, config.seed, &mut tensors)?;
@@ -127,14 +136,20 @@ pub(super) fn run(
         last_run: None,
         has_noted_strides: false,
         control: None,
+        has_state: false,
     };
     let verdict = (0..case.steps.len()).try_for_each(|step| check.step(step));
     let verdict = verdict.and_then(|()| if config.is_timing { check.time() } else { Ok(()) });
+    let is_reusable = verdict.is_ok() && check.unmet.is_none() && !check.has_state;
+    if check.link.is_borrowed || (check.remarks.shares_its_model && is_reusable) {
+        check.link.keep();
+        check.note_weak_results();
+        return verdict.and_then(|()| is_reusable.then(Facts::default).ok_or_else(needs_its_own_model));
+    }
     let released = check.link.release();
-    check.remarks.backends_notes = released.iter().flat_map(|released| released.notes.clone()).collect();
-    check.remarks.notes.extend(check.remarks.backends_notes.clone());
-    check.remarks.placement =
-        check.link.was_asked.then(|| released.as_ref().map(|released| released.placement.clone()).unwrap_or_default());
+    if check.link.was_asked {
+        check.remarks.include(released.as_ref().unwrap_or(&Released::default()));
+    }
     let released = verdict.and(released).and_then(|released| check.require_control().map(|()| released));
     check.remarks.was_unreached = check.link.was_unreached;
     let released = released?;
@@ -151,11 +166,11 @@ pub(super) fn run(
     Ok(facts)
 }
 
-pub(super) fn require_memory(config: &Config, case: &Case) -> Result<(), Stop> {
-    let (bytes, limit) = (case.bytes(), config.memory_limit);
+pub(super) fn require_memory(engine: &Engine, case: &Case) -> Result<(), Stop> {
+    let (bytes, limit) = (case.bytes(), engine.config.memory_limit);
     let too_large =
         || Stop(Outcome::Memory, format!("the case's tensors take {bytes} bytes, past the memory limit of {limit}"));
-    if bytes > limit as u128 { Err(too_large()) } else { Ok(()) }
+    if bytes > limit as u128 { Err(too_large()) } else { engine.room.require_for(case) }
 }
 
 /// The name of the evaluation under cotangents of ones.
@@ -198,10 +213,12 @@ struct Check<'a> {
     /// `None` before the first run.
     watched: Option<Vec<Watched>>,
     /// What the device last returned, and where eager had that.
-    last_run: Option<(RunOutputs, Vec<Place>)>,
+    last_run: Option<(Vec<Fingerprint>, Vec<Place>)>,
     has_noted_strides: bool,
     /// What the device must accept, for its refusal of the case to count.
     control: Option<(Program, RunInputs)>,
+    /// Whether a run may leave a trace in the model, by drawing or by writing to a constant.
+    has_state: bool,
 }
 
 /// Which of a step's two runs is meant.
@@ -237,7 +254,7 @@ impl Check<'_> {
 
     fn outline(&mut self, name: &str, program: &Program, inputs: &Placed) -> Result<Option<Outline>, Stop> {
         if self.needs_outlines {
-            self.oracle.outline(name, program.clone(), inputs.for_reference.clone(), true)
+            self.oracle.outline(name, program.clone(), inputs.for_reference(), true)
         } else {
             Ok(None)
         }
@@ -247,11 +264,11 @@ impl Check<'_> {
     fn evaluate(&mut self, name: &str, inputs: &Placed) -> Result<Result<Evaluation, Fault>, Stop> {
         let program = self.timeline.current_program();
         self.timeline.program.outline = self.outline(name, &program, inputs)?;
-        let evaluated = self.oracle.evaluate(name, program, inputs.for_reference.clone())?;
+        let evaluated = self.oracle.evaluate(name, program, inputs.for_reference())?;
         if let (Some(runs), true) = (&mut self.remarks.runs, evaluated.is_ok() || self.case.expect.error.is_some()) {
             let outputs = evaluated.iter().flat_map(|eager| &eager.results[..eager.returned_by(self.case)]);
             runs.push(RunData {
-                inputs: inputs.for_reference.clone(),
+                inputs: inputs.for_reference(),
                 constants: self.timeline.constants().into_iter().cloned().collect(),
                 output_counts: outputs.map(HostTensor::element_count).collect(),
             });
@@ -273,25 +290,29 @@ impl Check<'_> {
         if eager.footprint.is_none() {
             self.remarks.note(OLD_BUNDLE.to_owned());
         } else if second_run::step_of(self.case) == Some(step) {
-            drop((eager, observed));
-            let second = self.run_again(step, run, inputs);
+            drop((eager, observed, inputs.placed));
+            let second = self.run_again(step, run, inputs.values);
             second.map_err(|Stop(outcome, why)| Stop(outcome, format!("in a second run: {why}")))?;
         }
         Ok(())
     }
 
-    fn run_again(&mut self, step: usize, run: &Run, first: Inputs) -> Result<(), Stop> {
-        let other = self.timeline.other_inputs(step, run, &first.values)?;
-        let (inputs, eager, is_other) = match self.evaluate(&second_run::name(step), &other.placed)? {
-            Ok(eager) => (other.placed, eager, other.values != first.values),
+    fn run_again(&mut self, step: usize, run: &Run, first: Vec<Value>) -> Result<(), Stop> {
+        let Inputs { values, placed } = self.timeline.other_inputs(step, run, &first)?;
+        let differs = values != first;
+        drop(values);
+        let (inputs, eager, is_other) = match self.evaluate(&second_run::name(step), &placed)? {
+            Ok(eager) => (placed, eager, differs),
             // The model asks more of its data than the case can say.
             Err(_) => {
-                let eager = self.evaluate(&step_name(step), &first.placed)?.map_err(raised_by_eager)?;
-                (first.placed, eager, false)
+                let placed = self.timeline.placed(&first, run)?;
+                let eager = self.evaluate(&step_name(step), &placed)?.map_err(raised_by_eager)?;
+                (placed, eager, false)
             }
         };
-        let has_data = |value: &Value| matches!(value, Value::Tensor(tensor, _) if !tensor.data.is_empty());
-        if !is_other && first.values.iter().any(has_data) {
+        let has_data =
+            first.into_iter().any(|value| matches!(value, Value::Tensor(tensor, _) if !tensor.data.is_empty()));
+        if !is_other && has_data {
             self.remarks
                 .note("its second run had the same data, because no other was found that eager takes".to_owned());
         }
@@ -302,12 +323,17 @@ impl Check<'_> {
     fn judged_run(&mut self, inputs: &Placed, eager: &Evaluation, turn: Turn) -> Result<Observed, Stop> {
         let observed = self.observe(inputs, eager)?;
         self.known_choices = None;
+        self.has_state |=
+            eager.chance.is_some() || eager.footprint.as_ref().is_none_or(|own| !own.written_constants.is_empty());
         if self.config.measures {
             self.measure(&observed.results, inputs, eager)?;
         }
         let verdict = match &eager.chance {
             Some(chance) => self.judge_random(&observed.results, inputs, eager, chance, turn)?,
-            None => self.judge_following_choices(&observed.results, inputs, eager)?,
+            None => match self.pass_in_pieces(&observed.results, inputs, eager)? {
+                Some(pass) => pass,
+                None => self.judge_following_choices(&observed.results, inputs, eager)?,
+            },
         };
         match verdict {
             Verdict::Mismatch(mismatch) => {

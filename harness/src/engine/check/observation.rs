@@ -8,7 +8,7 @@ use crate::engine::Stop;
 use crate::engine::link::{Ran, Refusal};
 use crate::placed::Placed;
 use crate::reference::Evaluation;
-use crate::verdict::{Memories, Unusable, as_held, observe};
+use crate::verdict::{Fingerprint, Memories, Unusable, as_held, observe};
 
 pub(super) struct Observed {
     /// In the order of eager's.
@@ -33,10 +33,11 @@ impl Check<'_> {
                 Unusable::Malformed(why) => Stop(Outcome::Run, why),
                 Unusable::StrayWrite(why) => Stop(Outcome::Mismatch, why),
             })?;
+        let fingerprints = results.iter().map(Fingerprint::of).collect();
         results.splice(eager.outputs()..eager.outputs(), mutated);
         let results = self.relaxations.float32_as.map(|half| as_held(&results, half)).unwrap_or(results);
         let places = ran.returned.outputs.clone();
-        Ok(Observed { results, places, misbehaviour: self.misbehaviour(ran, inputs, eager)? })
+        Ok(Observed { results, places, misbehaviour: self.misbehaviour(ran, fingerprints, inputs, eager)? })
     }
 
     /// With strides of 0, an output that fits in its buffer can still be too large to copy out of it.
@@ -52,7 +53,13 @@ impl Check<'_> {
     }
 
     /// Only the case's own program is held to this, and not one that returns its choices too.
-    fn misbehaviour(&mut self, ran: Ran, inputs: &Placed, eager: &Evaluation) -> Result<Option<String>, Stop> {
+    fn misbehaviour(
+        &mut self,
+        ran: Ran,
+        outputs: Vec<Fingerprint>,
+        inputs: &Placed,
+        eager: &Evaluation,
+    ) -> Result<Option<String>, Stop> {
         let Ran { returned, retained, is_first } = ran;
         let before = if is_first { None } else { self.last_run.take() };
         let (Some(footprint), true) = (&eager.footprint, self.timeline.program.probes.is_empty()) else {
@@ -84,7 +91,7 @@ impl Check<'_> {
             self.has_noted_strides = true;
             self.remarks.note(difference);
         }
-        self.last_run = Some((returned, footprint.places.clone()));
+        self.last_run = Some((outputs, footprint.places.clone()));
         Ok(misbehaviour)
     }
 }

@@ -45,7 +45,7 @@ impl Check<'_> {
             return Err(self.accepted(&raised));
         }
         if self.control.is_none() {
-            let found = self.oracle.control(name, self.timeline.current_program(), inputs.for_reference.clone())?;
+            let found = self.oracle.control(name, self.timeline.current_program(), inputs.for_reference())?;
             let (mut program, inputs) = placed_control(found);
             program.options.mode = self.case.options.mode;
             program.outline = self.outline(&control_of(name), &program, &inputs)?;

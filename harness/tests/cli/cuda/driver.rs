@@ -148,7 +148,7 @@ fn contexts(sandbox: &Sandbox) -> String {
 #[test]
 fn the_card_decides_the_number_of_jobs() {
     let sandbox = with_stand_in(&(0..12).map(|at| difference(&format!("a{at}"), "[5]")).collect::<String>());
-    let run = |flags: &str| command(&sandbox, &format!("run a.yaml {flags}"));
+    let run = |flags: &str| command(&sandbox, &format!("run a.yaml --no-shared-compiles {flags}"));
     Finished::of(run("--device cuda").env("STAND_IN_FREE", (6_u64 << 30).to_string())).exits(0);
     assert_eq!(contexts(&sandbox), "0");
     Finished::of(run("--device cuda --jobs 3").env("STAND_IN_FREE", "1")).exits(0);

@@ -26,6 +26,17 @@ while line := requests.readline():
         number = dict(request["calls"][0]["args"])["other"]
         with open("ran", "a") as log:
             log.write(f"{number}\n")
+        runs = 0
+        if has("slow"):
+            time.sleep(5)
+        if has("meet"):
+            Path(f"{number}.here").touch()
+            time.sleep(1)
+            if len(list(Path().glob("*.here"))) > 1:
+                Path("met").touch()
+        if has("hog"):
+            hoard = b"x" * 2**30
+            time.sleep(60)
         if has("wedge"):
             Path("wedged").touch()
         if has("crash") or Path("wedged").exists():
@@ -46,8 +57,16 @@ while line := requests.readline():
                 reply["error"] = {"kind": kind, "message": Path(f"{number}.{kind}").read_text()}
     elif request["type"] == "run":
         values = struct.unpack_from("<8f", buffers[0], 4 * request["inputs"][0]["tensor"]["offset"])
-        factor = number * (1 + 2.4e-7 * has("coarse") + 0.01 * has("wrong"))
+        runs += 1
+        is_wrong = has("wrong") or (has("unsigned") and values[0] < 0) or (has("worn") and runs > 4)
+        factor = number * (1 + 2.4e-7 * has("coarse") + 0.01 * is_wrong)
         buffers.append(struct.pack("<8f", *(value * factor for value in values)))
-        reply["outputs"] = [{"buffer": 1, "dtype": "float32", "offset": 0, "sizes": [8], "strides": [1]}]
+        reply["outputs"] = [{"buffer": len(buffers) - 1, "dtype": "float32", "offset": 0, "sizes": [8], "strides": [1]}]
+    elif request["type"] == "release":
+        Path(f"{number}.here").unlink(missing_ok=True)
+        if has("crash_on_release"):
+            os._exit(3)
+        if has("fall_back"):
+            reply |= {"fallback_ops": ["aten.mul.Tensor"], "all_fell_back": True}
     replies.write(json.dumps(reply | {"buffers": list(map(len, buffers))}).encode() + b"\n" + b"".join(buffers))
     replies.flush()

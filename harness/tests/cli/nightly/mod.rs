@@ -3,9 +3,11 @@
 mod causes;
 mod comparing;
 mod faults;
+mod host_memory;
 mod installing;
 mod large_reports;
 mod page;
+mod scheduling;
 mod shards;
 mod stale;
 
