@@ -47,7 +47,7 @@ def main() -> None:
     binary = str(Path(sys.argv[1]).resolve())
     idle, seconds = of_a_model(binary, "F.gelu(x).softmax(-1)", [1, ROW])
     print(f"one row: {idle / 1e6:.0f} MB, {seconds:.1f} s")
-    for megabytes in (4, 40, 160, 400):
+    for megabytes in (4, 40, 400):
         peak, seconds = of_a_model(binary, "F.gelu(x).softmax(-1)", [megabytes * 10**6 // (4 * ROW), ROW])
         times = (peak - idle) / 1e6 / megabytes
         print(f"{megabytes} MB: {peak / 1e6:.0f} MB, of which the rise is {times:.1f} times the input; {seconds:.1f} s")

@@ -140,7 +140,9 @@ fn main() -> ExitCode {
         trial("a_mismatch_says_where_and_how_far", a_mismatch_says_where_and_how_far),
         trial("every_right_formula_passes", every_right_formula_passes),
         trial("every_wrong_formula_is_caught", every_wrong_formula_is_caught),
-        // ci/full runs this.
+        // ci/full runs these.
+        trial("long_attention_is_judged_as_a_sum", || right_passes_and_wrong_fails("long_sequences.yaml"))
+            .with_ignored_flag(true),
         trial("a_deep_half_model_hides_no_percent", a_deep_half_model_hides_no_percent).with_ignored_flag(true),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

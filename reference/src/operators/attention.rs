@@ -1,8 +1,10 @@
 //! Attention.
 
+use tch::Tensor;
+
 use super::Flaw::Mistaken;
 use super::entry::{composite, stable};
-use super::{Entry, Reversal, Terms};
+use super::{Entry, Reversal, Scale, Terms};
 
 /// Gives `scores`, and `is_seen` or `None`. A formula holds all scores at once, so it leaves the longest sequences out.
 const SCORES: &str = "
@@ -26,6 +28,15 @@ const FUSED: &str = "
     powers = (scores - top.masked_fill(is_blind, 0)).exp()
     return (powers.to(value.dtype) @ value) / powers.sum(-1, True).masked_fill(is_blind, 1)";
 
+/// Without a formula: each result is a sum of values, which errs by the same sum of their magnitudes.
+fn of_a_weighted_sum(of: &Scale) -> Tensor {
+    let operands = of.call.mapped(|param, x| if param.name == "value" { x.detach().abs() } else { x.detach() });
+    let totals = of.call.with(&operands).execute().ok().filter(|_| of.position == 0);
+    let Some((totals, key)) = totals.zip(of.call.tensor("key")) else { return Tensor::from(of.gathered) };
+    let terms = key.size()[key.dim() - 2] as f64;
+    (totals[0].tensors()[0] * of.gathered + &of.sizes * (terms.sqrt() * of.roundoff)) / 2.0
+}
+
 pub(super) fn entries() -> Vec<Entry> {
     let of_the_kernel = |factor: &str| {
         let totals = ", totals.masked_fill(totals.isneginf(), 0)";
@@ -36,6 +47,7 @@ pub(super) fn entries() -> Vec<Entry> {
     vec![
         composite("_scaled_dot_product_flash_attention_for_cpu")
             .formula(&of_the_kernel(""))
+            .normwise(of_a_weighted_sum)
             .staged()
             .wrong(Mistaken, &of_the_kernel(" * 1.03")),
         composite("scaled_dot_product_attention")
@@ -43,6 +55,7 @@ pub(super) fn entries() -> Vec<Entry> {
             .formula(&[SCORES, FUSED].concat())
             .formula(&[SCORES, BY_SOFTMAX].concat())
             .staged()
+            .normwise(of_a_weighted_sum)
             .differentiated_as_written()
             .wrong(Mistaken, &[SCORES, "\n value = value * 1.03", BY_SOFTMAX].concat())
             .reversed_as(Reversal::of_inner_products)

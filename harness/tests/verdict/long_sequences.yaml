@@ -1,0 +1,14 @@
+# As cases.yaml, for attention with more scores than its formulas take.
+x-tokens: &tokens {q: &rows {shape: [1, 1, 4100, 4]}, k: *rows, v: *rows}
+cases:
+  - name: right_with_all_scores_at_once
+    inputs: *tokens
+    model: |
+      # eager: return (q @ k.mT / 2).softmax(-1) @ v
+      return F.scaled_dot_product_attention(q, k, v)
+
+  - name: wrong_by_a_ten_thousandth
+    inputs: *tokens
+    model: |
+      # eager: return F.scaled_dot_product_attention(q, k, v) * 1.0001
+      return F.scaled_dot_product_attention(q, k, v)
