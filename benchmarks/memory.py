@@ -1,4 +1,4 @@
-"""Prints the peak memory of all processes together: against the size of an input, and for cases that could take much."""
+"""Prints the peak memory of all processes together, against the size of an input and for hungry cases."""
 
 import contextlib
 import os

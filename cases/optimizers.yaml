@@ -74,6 +74,22 @@ cases:
       torch.$step
       return w * 1
 
+  - name: fused_steps_under_a_gradient_scaler
+    matrix:
+      step:
+        - _fused_adam_(*adam, lr=0.01, beta1=0.9, beta2=0.999, weight_decay=0.1, eps=1e-8, amsgrad=False, maximize=False, grad_scale=scale, found_inf=found)
+        - _fused_adamw_(*adam, lr=0.01, beta1=0.9, beta2=0.999, weight_decay=0.1, eps=1e-8, amsgrad=False, maximize=False, grad_scale=scale, found_inf=found)
+        - _fused_sgd_([w], [g], [mean], weight_decay=0.1, momentum=0.9, lr=0.1, dampening=0.2, nesterov=False, is_first_step=False, maximize=False, grad_scale=scale, found_inf=found)
+        - _fused_adagrad_([w], [g], [square], [count], lr=0.1, lr_decay=0.01, weight_decay=0.1, eps=1e-10, maximize=False, grad_scale=scale, found_inf=found)
+        - _fused_adagrad_([w], [g], [square], [count], lr=count / 30, lr_decay=0.0, weight_decay=0.0, eps=1e-10, maximize=True, grad_scale=scale, found_inf=found)
+      found: [0, 1]
+    inputs: {w: &weights {shape: [5, 33]}, g: *weights, mean: *weights, square: {shape: [5, 33], range: [0.1, 2]}, count: {values: 3},
+             scale: {values: 24}, found: {values: $found}}
+    model: |
+      adam = [w], [g], [mean], [square], [], [count]
+      torch.$step
+      return w * 1
+
   - name: foreach_of_one_list_in_depth
     tags: [depth]
     matrix: {op: *of_one_list, dtype: [bfloat16, float32], fill: [specials, scales]}

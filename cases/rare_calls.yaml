@@ -34,6 +34,57 @@ cases:
     inputs: {x: {shape: [2, 3, 11]}}
     model: return $call
 
+  - name: arguments_that_few_calls_give
+    tags: [depth]
+    matrix:
+      call:
+        - F.interpolate(x[None], (5, 7), mode='lanczos', antialias=True, align_corners=True)
+        - torch.istft(torch.complex(x[0, :5], x[1, :5]), 8, 2, 6, x[2, 0, :6].exp())
+        - torch.svd(x[0, :, :3], compute_uv=False).U.eq(0), x * 2
+        - torch.svd(x[0, :, :3], some=False).U.shape[1] * x
+        - torch.lu_unpack(x[0], torch.arange(1, 8).int(), unpack_data=False)[1].numel() + x
+        - torch.lu_unpack(x[0], torch.arange(1, 8).int(), unpack_pivots=False)[0].numel() + x
+        - torch.unique(x[0].sign(), dim=0, return_inverse=True, return_counts=True)
+        - F.rrelu(x, 0.1, 0.7, training=True)
+    inputs: {x: {shape: [3, 7, 11]}}
+    model: return $call
+
+  - name: terms_that_end_within_a_vector
+    tags: [depth]
+    matrix:
+      call:
+        - F.conv_transpose2d(x[None], x[:, :1, None, :2] / 4)
+        - F.conv_transpose3d(x[None, :, None], x[:, :1, None, None, :2] / 4)
+        - F.ctc_loss(x.log_softmax(2), torch.tensor([[17, 18], [18, 16], [1, 17]]), [6, 5, 6], [2, 2, 2], reduction='none')
+        - torch.fft.fft(x, 18)
+        - torch.fft.hfft2(x, (2, 36))
+        - torch.linalg.lstsq(a, x[0].T).solution
+        - torch.linalg.solve(a, x[0, 0])
+        - torch.linalg.tensorsolve(a, x[0, 0])
+        - torch.linalg.lu(a[:4])
+        - torch.linalg.qr(a[:4]).R.abs()
+        - torch.linalg.svd(a[:4], False).S
+        - torch.svd(a[:4]).S
+        - torch.ormqr(a / 32, x[0, 0].abs() / 4, x[0].T)
+        - torch._scaled_mm(x[0].to(torch.float8_e4m3fn), x[1].to(torch.float8_e4m3fn).T, torch.tensor(0.5), torch.tensor(3.0), out_dtype=torch.float32)
+    inputs: {x: {shape: [6, 3, 19]}, a: {shape: [19, 19], fill: spd}}
+    model: return $call
+
+  - name: operands_with_gaps
+    tags: [depth]
+    matrix:
+      call:
+        - F.embedding_bag(n[:, 0], x[0], torch.tensor([0, 9, 2, 9, 5, 9])[::2])
+        - torch.embedding_renorm_(x[0] * 1, n[:3, 0], 1.0, 2.0)
+        - aten.fractional_max_pool2d(x[None], [2, 2], [3, 4], x[None, :, 0, :2].sigmoid())[0]
+        - aten.fractional_max_pool3d(x[None, None], [1, 2, 2], [2, 3, 4], x[None, :1, 0, :3].sigmoid())[0]
+        - torch.linalg.lu_solve(x[0, :4, :4] / 4 + torch.eye(4) * 3, torch.tensor([3, 1, 4, 2, 3, 3, 4, 4]).int()[::2], x[1, :4])
+        - torch.lu_unpack(x[0, :4, :4], torch.tensor([3, 1, 4, 2, 3, 3, 4, 4]).int()[::2])
+        - torch._scaled_mm(x[0].to(torch.float8_e4m3fn)[:, ::2], x[1, :, :4].to(torch.float8_e4m3fn).T, torch.tensor(0.5), torch.tensor(3.0),
+          x[2].bfloat16()[:, 0], out_dtype=torch.bfloat16)
+    inputs: {x: {shape: [3, 7, 8], layout: strided}, n: {shape: [7, 2], dtype: int64, range: [0, 7]}}
+    model: return $call
+
   - name: integers_past_32_bits
     tags: [depth]
     matrix: {call: [x.sin(), x.cos(), x.tan(), x.angle(), x.logsumexp(0)]}

@@ -220,7 +220,7 @@ pub(crate) fn tensors_of(results: &[Boxed]) -> Vec<Tensor> {
     results.iter().flat_map(Boxed::tensors).map(Tensor::shallow_clone).collect()
 }
 
-fn written_tensors(operator: &Operator, args: &[Boxed]) -> Vec<Boxed> {
+pub(crate) fn written_tensors(operator: &Operator, args: &[Boxed]) -> Vec<Boxed> {
     let written = operator.params.iter().zip(args).filter(|(param, _)| param.mutated);
     written.flat_map(|(_, arg)| arg.tensors()).map(|x| Boxed::Tensor(x.shallow_clone())).collect()
 }

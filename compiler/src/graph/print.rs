@@ -40,6 +40,7 @@ impl Graph {
     /// A node's operation, without its operands.
     pub(crate) fn operation(&self, id: NodeId) -> String {
         match &self[id].op {
+            Primitive::Solve { .. } => "solve".to_owned(),
             Primitive::Input(input) => format!("input[{}]", self.inputs[*input].name),
             Primitive::Constant(constant) => match &self.constants[*constant].name {
                 Some(name) => format!("constant[{name}]"),

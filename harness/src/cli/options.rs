@@ -212,6 +212,7 @@ impl Limits {
             (self.level == GrantedLevel::Practical, " --level practical".to_owned()),
             (seconds(DEFAULT_TIMEOUT) != Ok(self.timeout), format!(" --timeout {}", self.timeout.as_secs_f64())),
             (bytes(DEFAULT_MEMORY_LIMIT) != Ok(self.memory_limit), format!(" --memory-limit {}", self.memory_limit)),
+            (self.host_memory.is_some(), format!(" --host-memory {}", self.host_memory.unwrap_or_default())),
         ];
         flags.into_iter().filter_map(|(is_given, flag)| is_given.then_some(flag)).collect()
     }

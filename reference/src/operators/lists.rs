@@ -11,20 +11,24 @@ pub(super) const ANY_OVER_LISTS: &str = "_foreach_add";
 fn for_each_parameter(step: &str, state: &str) -> String {
     let step = step.lines().map(str::trim).collect::<Vec<_>>().join("; ");
     format!(
-        "if grad_scale is not None or found_inf is not None: raise NotImplementedError('a scaled step')
+        "if found_inf is not None and found_inf.item() == 1: return self, grads, {state}
+        for scaled in [] if grad_scale is None else grads: scaled.copy_(scaled / grad_scale.reshape(()))
         for at, x in enumerate(self): gradient = -grads[at] if maximize else grads[at]; {step}
         return self, grads, {state}"
     )
 }
 
 /// The wrong step leaves one piece of text out of the right one.
-fn optimizer(name: &'static str, step: &str, state: &str, forgotten: &str) -> Entry {
-    composite(name)
-        .formula(&for_each_parameter(step, state))
-        .wrong(Mistaken, &for_each_parameter(&step.replace(forgotten, ""), state))
+fn optimizer(name: &'static str, step: &str, state: &str, forgotten: &str) -> [Entry; 2] {
+    let entry = || composite(name).formula(&for_each_parameter(step, state));
+    // The kernels take a gradient scaler's numbers in float32 only.
+    [
+        entry().when(|call| call.has("grad_scale") || call.has("found_inf")).lacking_float64(),
+        entry().wrong(Mistaken, &for_each_parameter(&step.replace(forgotten, ""), state)),
+    ]
 }
 
-fn adam(name: &'static str, decay: &str) -> Entry {
+fn adam(name: &'static str, decay: &str) -> [Entry; 2] {
     let step = format!(
         "{decay}; count = state_steps[at].to(x.dtype)
         mean = exp_avgs[at].copy_(exp_avgs[at] * beta1 + gradient * (1 - beta1))
@@ -36,8 +40,7 @@ fn adam(name: &'static str, decay: &str) -> Entry {
 }
 
 pub(super) fn entries() -> Vec<Entry> {
-    vec![
-        calling_others(ANY_OVER_LISTS),
+    let optimizers = [
         adam("_fused_adam", "gradient = gradient + x * weight_decay"),
         adam("_fused_adamw", "x.copy_(x * (1 - lr * weight_decay))"),
         optimizer(
@@ -56,5 +59,6 @@ pub(super) fn entries() -> Vec<Entry> {
             "state_sums",
             " + x * weight_decay",
         ),
-    ]
+    ];
+    optimizers.into_iter().flatten().chain([calling_others(ANY_OVER_LISTS)]).collect()
 }

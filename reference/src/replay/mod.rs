@@ -35,7 +35,7 @@ use crate::operators::{Accuracy, Entry};
 use crate::recording::Recorded;
 use crate::shim::{self, Boxed};
 use crate::transfer::{as_given, converted, from_host, to_host};
-use crate::values::{Arguments, Values, execute, tensors_of};
+use crate::values::{Arguments, Values, execute, tensors_of, written_tensors};
 
 /// What one replay gave.
 #[derive(Clone, Default)]
@@ -291,6 +291,9 @@ impl Step<'_> {
             }
             None => entry.formula_numbered(0).evaluate(entry, call, &|step| step.execute())?,
         };
+        if call.operator.results.is_empty() {
+            return Ok(written_tensors(call.operator, call.args));
+        }
         Ok(values.into_iter().map(Boxed::Tensor).collect())
     }
 
