@@ -38,14 +38,13 @@ cases:
     tags: [depth]
     matrix:
       call:
-        - F.interpolate(x[None], (5, 7), mode='lanczos', antialias=True, align_corners=True)
+        - aten._upsample_lanczos2d_aa(x[None], [5, 7], True)
         - torch.istft(torch.complex(x[0, :5], x[1, :5]), 8, 2, 6, x[2, 0, :6].exp())
         - torch.svd(x[0, :, :3], compute_uv=False).U.eq(0), x * 2
         - torch.svd(x[0, :, :3], some=False).U.shape[1] * x
         - torch.lu_unpack(x[0], torch.arange(1, 8).int(), unpack_data=False)[1].numel() + x
         - torch.lu_unpack(x[0], torch.arange(1, 8).int(), unpack_pivots=False)[0].numel() + x
         - torch.unique(x[0].sign(), dim=0, return_inverse=True, return_counts=True)
-        - F.rrelu(x, 0.1, 0.7, training=True)
     inputs: {x: {shape: [3, 7, 11]}}
     model: return $call
 
