@@ -64,7 +64,7 @@ mod tests {
         let all = Suite::load(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("../cases")], &Selection::default()).cases;
         // As `ci/device-kit` selects them.
         let shallow: Vec<CaseRef> =
-            all.iter().filter(|case| !case.tags.iter().any(|tag| tag == "depth")).cloned().collect();
+            all.iter().filter(|case| !case.tags.iter().any(|tag| tag == "depth" || tag == "large")).cloned().collect();
         let (kept, called) = (covering(&shallow), |cases: &[CaseRef]| {
             cases.par_iter().flat_map_iter(operators).collect::<BTreeSet<_>>()
         });

@@ -16,8 +16,9 @@ pub const CPU: Device = Device { name: "cpu", opener: Opener::Builtin("cpu") };
 
 pub(crate) const DEVICES: &[Device] = &[];
 
-pub(crate) fn with_details(_: &str) -> Option<Result<Device, BadDeviceName>> {
-    None
+pub(crate) fn with_details(name: &str) -> Option<Result<Device, BadDeviceName>> {
+    let is_builtin = matches!(name.split([':', ',']).next(), Some("cuda" | "mps" | "npu"));
+    is_builtin.then(|| Err(BadDeviceName::Target(ABSENT.to_owned())))
 }
 
 pub(crate) fn open(_: &str, _: &Settings) -> Result<Box<dyn Backend>, BackendError> {
