@@ -75,3 +75,10 @@ cases:
       y = y.permute(2, 1, 0).reshape(6, 10, 15).flip(1).permute(1, 0, 2).reshape(3, 20, 15)
       y = y.permute(2, 0, 1).reshape(10, 9, 10).permute(1, 2, 0).reshape(25, 4, 9)
       return y.permute(2, 1, 0).reshape(-1)[3::7]
+
+  - name: mirrored_triangle
+    about: A C compiler makes shuffles of whole vectors of this.
+    matrix: {dtype: [float32, float64, int64], order: [2, 4, 8]}
+    inputs: {x: {shape: [2, $order, $order], dtype: $dtype, fill: distinct}}
+    model: return torch.where(torch.arange($order) <= torch.arange($order)[:, None], x, x.mT)
+    compile: {codegen: cc}

@@ -6,6 +6,10 @@ use super::maths;
 use crate::kernel::source::{self, Dialect};
 use crate::kernel::{Kernel, Tile, Type};
 
+/// GCC 12 gets some shuffles of eight doubles wrong: it picks `vpermilpd` for one that leaves its lane.
+const NARROW_VECTORS: &str =
+    "#if defined(__AVX512F__) && !defined(__clang__)\n#pragma GCC target(\"prefer-vector-width=256\")\n#endif\n";
+
 struct C;
 
 impl Dialect for C {
@@ -33,7 +37,9 @@ pub(super) fn source(kernels: &[Kernel], vector_bytes: usize) -> String {
         .flat_map(|kernel| kernel.tiles().into_iter().map(|tile| tile_function(tile, kernel, vector_bytes)));
     let functions = kernels.iter().enumerate().map(|(number, kernel)| function(&source::kernel_name(number), kernel));
     let functions: String = tiles.collect::<BTreeSet<_>>().into_iter().chain(functions).collect();
-    source::size_functions(&C, "static inline") + &maths::definitions_for(&functions) + &functions
+    let has_doubles = kernels.iter().flat_map(|kernel| &kernel.buffers).any(|buffer| buffer.ty == Type::F64);
+    let preamble = if has_doubles { NARROW_VECTORS } else { "" };
+    [preamble, &source::size_functions(&C, "static inline"), &maths::definitions_for(&functions), &functions].concat()
 }
 
 /// In the vector extension of GCC and Clang. Only here may a multiplication and an addition fuse.
