@@ -350,3 +350,17 @@ cases:
     model: |
       # eager: return (x[:, 2:] - y[:, 2:]).abs() + 1.1
       return torch.cdist(x, y, math.inf)
+
+  - name: right_function_that_leans_in_every_call
+    inputs: &small_arguments {x: {shape: [4096], range: [0.01, 0.2]}}
+    model: |
+      # eager: f = lambda t: (t.double().tanh() * (1 + 4.5 / 2 ** 24)).float(); g = lambda t: f(f(f(f(t)))); return g(g(g(g(x))))
+      for _ in range(16): x = x.tanh()
+      return x
+
+  - name: wrong_function_that_leans_too_far_in_every_call
+    inputs: *small_arguments
+    model: |
+      # eager: f = lambda t: (t.double().tanh() * (1 + 16 / 2 ** 24)).float(); g = lambda t: f(f(f(f(t)))); return g(g(g(g(x))))
+      for _ in range(16): x = x.tanh()
+      return x

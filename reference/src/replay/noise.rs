@@ -122,6 +122,13 @@ impl Noise {
         Sequence { key, scale: self.sign() * self.strength(), negates_coins: self.kind() == 0 }
     }
 
+    /// Like [`Sequence::common`], but the same in each call of the function by this name.
+    pub(super) fn common_to_all_calls(&self, name: &str) -> f64 {
+        let key =
+            name.bytes().fold(mixed(self.named.seed) ^ self.named.number, |key, byte| mixed(key ^ u64::from(byte)));
+        Sequence { key, scale: self.sign() * self.strength(), negates_coins: false }.common()
+    }
+
     /// Where a loss leaves little of the data, noise with a margin would drown the rest. So one lossy replay has next to none.
     fn strength(&self) -> f64 {
         if self.is_lossy() && self.kind() == DRAWS - 2 {

@@ -175,7 +175,11 @@ impl Rounding<'_> {
                 1 => (0.0, COMMON_PART_OF_A_FUNCTION),
                 _ => (OWN_PART, COMMON_PART_OF_A_FUNCTION),
             };
-            let disturbing = Disturbing { own_part, common_part, ..self.disturbing() };
+            let mut disturbing = Disturbing { own_part, common_part, ..self.disturbing() };
+            // A function that leans one way does so in every call, which adds up over the steps of a recurrence.
+            if own_part == 0.0 {
+                disturbing.common = self.noise.common_to_all_calls(call.operator.pure_name());
+            }
             let (is_complex, count) = (y.is_complex(), y.numel());
             let (arithmetic, sign) = (disturbing.arithmetic, self.noise.sign());
             let exact_in = if is_float64 { DType::Float32 } else { arithmetic };
