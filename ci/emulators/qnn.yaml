@@ -100,3 +100,9 @@ expectations:
     max_error: 5.0e-1
     max_share: 0.03
     reason: "Its sine is up to 2e-3 off. Repro: sine."
+  - case: "quantized_inference::quantized_linear"
+    outcome: mismatch
+    message: "output 0: * of * elements are off"
+    symptom: wrong-values
+    max_error: .inf
+    reason: "It casts uint8 to a float as if it were bool. Repro: cast_of_bytes."
