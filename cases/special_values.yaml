@@ -251,3 +251,8 @@ cases:
     model: |
       low, high = torch.where(x > 0.5, -0.0, -x.abs()), torch.where(x > 0.5, -0.0, x.abs())
       return $call
+
+  - name: dropout_of_vanishing_shares
+    about: A share that a device flushes to zero has not been dropped.
+    inputs: {x: {shape: [64, 64], range: [-100, -80]}}
+    model: return F.dropout(x.exp(), 0.25)

@@ -231,6 +231,12 @@ cases:
       # eager: return torch.fft.fft(x.nan_to_num(0, 0))
       return torch.fft.fft(x)
 
+  - name: wrong_chance_of_dropping_among_subnormals
+    inputs: {x: {shape: [64, 64], range: [-100, -80]}}
+    model: |
+      # device: return F.dropout(x.exp(), 0.6) * 0.8
+      return F.dropout(x.exp(), 0.5)
+
   - name: right_in_pieces
     inputs: &many_rows {x: {shape: [1, 1100, 256]}, bias: {shape: [256]}}
     model: |

@@ -20,12 +20,10 @@ fn for_each_parameter(step: &str, state: &str) -> String {
 
 /// The wrong step leaves one piece of text out of the right one.
 fn optimizer(name: &'static str, step: &str, state: &str, forgotten: &str) -> [Entry; 2] {
-    let entry = || composite(name).formula(&for_each_parameter(step, state));
+    let wrong = for_each_parameter(&step.replace(forgotten, ""), state);
+    let entry = || composite(name).formula(&for_each_parameter(step, state)).wrong(Mistaken, &wrong);
     // The kernels take a gradient scaler's numbers in float32 only.
-    [
-        entry().when(|call| call.has("grad_scale") || call.has("found_inf")).lacking_float64(),
-        entry().wrong(Mistaken, &for_each_parameter(&step.replace(forgotten, ""), state)),
-    ]
+    [entry().when(|call| call.has("grad_scale") || call.has("found_inf")).lacking_float64(), entry()]
 }
 
 fn adam(name: &'static str, decay: &str) -> [Entry; 2] {

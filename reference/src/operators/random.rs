@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 
 use tch::{Kind, Tensor};
+use tensorcert_program::DType;
 
 use super::Accuracy::{Movement, Random};
 use super::Entry;
@@ -83,7 +84,10 @@ fn multinomial(call: Arguments) -> Law {
 
 fn dropout(call: Arguments) -> Law {
     let x = call.tensor_at(0).expect("an input");
-    Law::Kept { chance: 1.0 - call.number("p").unwrap_or(0.0), is_telling: x.ne(0).logical_and(&x.isfinite()) }
+    // A device may have flushed a subnormal, which then looks as if it was dropped.
+    let least = if x.kind() == Kind::Half { DType::Float16 } else { DType::Float32 }.smallest_normal();
+    let is_telling = x.detach().abs().ge(least).logical_and(&x.isfinite());
+    Law::Kept { chance: 1.0 - call.number("p").unwrap_or(0.0), is_telling }
 }
 
 fn drops_nothing(call: Arguments) -> bool {

@@ -100,10 +100,15 @@ impl<'a> Trial<'a> {
 
     /// For each failure's position, its operator.
     fn verdicts(mut self) -> Vec<(usize, &'a str)> {
-        let mut convictions = BTreeSet::new();
+        let (mut convictions, mut symptoms) = (BTreeSet::new(), BTreeSet::new());
+        let symptom = |failure: &Failure<'a>| {
+            let cause = failure.case.cause.as_deref().filter(|cause| cause.kind != CauseKind::Error);
+            cause.map(|cause| cause.explanation.as_str())
+        };
         for failure in self.open.extract_if(.., |failure| failure.suspects.len() == 1) {
             let operator = *failure.suspects.first().expect("one suspect");
             convictions.extend(failure.dtypes_of(operator).map(|dtype| (operator, dtype, failure.case.outcome.name())));
+            symptoms.extend(symptom(&failure).map(|symptom| (operator, symptom)));
             self.blamed.push((failure.position, operator));
         }
         self.blame_while(|operator, failure| {
@@ -111,6 +116,7 @@ impl<'a> Trial<'a> {
                 .dtypes_of(operator)
                 .any(|dtype| convictions.contains(&(operator, dtype, failure.case.outcome.name())))
         });
+        self.blame_while(|operator, failure| symptom(failure).is_some_and(|own| symptoms.contains(&(operator, own))));
         self.blame_while(|_, _| true);
         self.blamed
     }
