@@ -287,6 +287,23 @@ cases:
       zeros = torch.zeros_like(x)
       return zeros[0], zeros[1]
 
+  - name: tie_with_a_rounded_0d_tensor
+    about: The limit rounds to 0.30078125, which two of the elements are.
+    matrix: {op: [minimum, maximum, fmin, fmax, clamp_min, clamp_max]}
+    inputs: {x: {values: [0.30078125, -1, 2, 0.30078125, 0.5], dtype: bfloat16, grad: true}, limit: {values: 0.3, grad: true}}
+    model: return torch.$op(x, limit)
+
+  - name: write_after_a_second_reshape_that_joins_nothing
+    matrix: {again: [flatten(1), "reshape(1, 1, -1)", "reshape(n, 2)"]}
+    dims: {n: {min: 1, max: 20}}
+    inputs: {x: {shape: [1, n, 2], layout: transposed}}
+    model: |
+      n = x.shape[1]
+      flat = x.flatten(1)
+      again = flat.$again
+      again[0] = 1
+      return flat, x + 1
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

@@ -233,7 +233,7 @@ impl<'g> Memory<'g> {
         let is_view = if is_static || is_plain { Size::of(view.is_some().into()) } else { sharing.holds_for(source) };
         let follows_open_strides = self.open_strides_of(source.storage).is_some();
         match view {
-            Some(view) if is_view.is(1) && !follows_open_strides => view,
+            Some(view) if sharing.always_holds_for(source) || (is_view.is(1) && !follows_open_strides) => view,
             view => {
                 let strides = view.map_or(strides, |view| view.strides);
                 let copy = self.fresh(self.read(source).reshape(&shape), Some(strides));

@@ -28,6 +28,13 @@ fn any(truths: impl IntoIterator<Item = Truth>) -> Truth {
 }
 
 impl Sharing {
+    /// Whether `x` allows it whatever its strides are: the new shape only splits dims, or adds or drops some of size 1.
+    pub(crate) fn always_holds_for(&self, x: &Tensor) -> bool {
+        let Sharing::Shape(shape) = self else { return false };
+        let is_kept = |faster: Size| (0..=shape.len()).any(|dim| Size::product(&shape[dim..]) == faster);
+        (1..x.rank()).all(|dim| is_kept(Size::product(&x.shape[dim..])))
+    }
+
     /// 1 at the sizes at which eager gives a view of `x`, and 0 at the others. An empty tensor has nothing to share.
     pub(crate) fn holds_for(&self, x: &Tensor) -> Size {
         let is_single = |dim: usize| is_equal(&x.shape[dim], &Size::of(1));

@@ -172,9 +172,12 @@ fn real_function<'g>(
     op.require_dtype(dtype, dtype.is_float()).map(|()| arithmetic(op, dtype, function))
 }
 
+/// As in a comparison, a 0-d tensor is first rounded to a half type. That decides where a gradient is split.
 fn ordered<'g>(op: &Call<'_, 'g>, function: impl Fn(Value<'g>, Value<'g>) -> Value<'g>) -> Result<Value<'g>, Fault> {
     let dtype = op.result_type(BOTH);
-    op.require_dtype(dtype, !dtype.is_complex()).map(|()| arithmetic(op, dtype, function))
+    op.require_dtype(dtype, !dtype.is_complex())?;
+    let [a, b] = ["self", "other"].map(|name| op.converted(name, dtype).widened());
+    Ok(function(a, b).cast(dtype))
 }
 
 fn bitwise<'g>(op: &Call<'_, 'g>, function: impl Fn(Value<'g>, Value<'g>) -> Value<'g>) -> Result<Value<'g>, Fault> {

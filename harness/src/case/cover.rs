@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
-use tensorcert_program::Mode;
+use tensorcert_program::{DType, Mode};
 
 use super::suite::operators;
 use super::{CaseRef, Step};
@@ -11,15 +11,33 @@ use super::{CaseRef, Step};
 /// A pairing of an operator and a dtype is not worth a larger case than this.
 const SMALL_BYTES: u128 = 32 << 10;
 
+type Topic = (Option<&'static str>, Option<DType>);
+
+/// What a case shows.
+pub(crate) struct Topics {
+    /// Each operator, and each dtype.
+    pub alone: Vec<Topic>,
+    /// Each operator with each dtype.
+    pub pairs: Vec<Topic>,
+}
+
+impl Topics {
+    pub(crate) fn of(operators: &BTreeSet<&'static str>, dtypes: &BTreeSet<DType>) -> Topics {
+        let (operators, dtypes) = (operators.iter().copied().map(Some), dtypes.iter().copied().map(Some));
+        Topics {
+            alone: operators.clone().map(|name| (name, None)).chain(dtypes.clone().map(|dtype| (None, dtype))).collect(),
+            pairs: operators.flat_map(|name| dtypes.clone().map(move |dtype| (name, dtype))).collect(),
+        }
+    }
+}
+
 /// Smallest first, it keeps each case that brings a new operator or dtype, or if it is small a new pairing of the two.
 /// Then, largest first, it drops those that the others make redundant.
 /// Cases under `mode: aot` need a C compiler, so they are left out.
 pub(crate) fn covering(cases: &[CaseRef]) -> Vec<CaseRef> {
     let describe = |(at, found): (usize, &CaseRef)| {
         let case = found.read();
-
         let runs = case.steps.iter().filter(|step| matches!(step, Step::Run(_))).count() as u128;
-
         (case.options.mode == Mode::Jit)
             .then(|| (case.is_partial(), case.bytes().saturating_mul(runs), at, case.dtypes(), operators(found)))
     };
@@ -27,11 +45,9 @@ pub(crate) fn covering(cases: &[CaseRef]) -> Vec<CaseRef> {
     described.sort();
     let (mut holders, mut kept) = (HashMap::<_, usize>::new(), Vec::new());
     for (is_partial, bytes, at, dtypes, operators) in described {
-        let alone =
-            operators.iter().map(|&name| (Some(name), None)).chain(dtypes.iter().map(|&dtype| (None, Some(dtype))));
-        let pairs = operators.iter().flat_map(|&name| dtypes.iter().map(move |&dtype| (Some(name), Some(dtype))));
-        let held: Vec<_> = alone
-            .chain(pairs.filter(|_| !is_partial && bytes <= SMALL_BYTES))
+        let Topics { alone, pairs } = Topics::of(&operators, &dtypes);
+        let held: Vec<_> = alone.into_iter()
+            .chain(pairs.into_iter().filter(|_| !is_partial && bytes <= SMALL_BYTES))
             .filter(|item| !is_partial || !holders.contains_key(item))
             .collect();
         if held.iter().any(|item| !holders.contains_key(item)) {
@@ -53,8 +69,6 @@ pub(crate) fn covering(cases: &[CaseRef]) -> Vec<CaseRef> {
 #[cfg(test)]
 mod tests {
     use std::path::Path;
-
-    use tensorcert_program::DType;
 
     use super::*;
     use crate::case::{Selection, Suite};

@@ -22,7 +22,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-pub(crate) use cover::covering;
+pub(crate) use cover::{Topics, covering};
 pub(crate) use data::cotangent_pattern;
 pub(crate) use expect::Expect;
 pub(crate) use file::{CaseRef, Companion, EXPECTATIONS_KEY, PROFILE_KEY, enclosing_suite, in_memory};

@@ -112,7 +112,7 @@ fn trusted_stages(engine: &Engine, case: &CaseRef) -> Stages {
         let facts = match engine.interrupted.load(Ordering::Relaxed) {
             true => Err(Stop::interrupted()),
             false => {
-                engine.with_workers(|workers| check::run(engine, workers, case, device, &mut check::Remarks::default()))
+                engine.with_workers(case, |workers| check::run(engine, workers, case, device, &mut check::Remarks::default()))
             }
         };
         match facts {

@@ -271,18 +271,24 @@ impl Engine {
     /// The outcome and the findings of a case on the first device, which is a `reference:` one, under this variation.
     pub(crate) fn check_varied(&self, case: &CaseRef, variation: Variation) -> (Outcome, Vec<String>) {
         let mut remarks = Remarks::default();
-        let verdict = self.with_workers(|workers| {
+        let verdict = self.with_workers(case, |workers| {
             Link::new(self, &mut workers.devices[0], 0).vary(variation)?;
             check::run(self, workers, case, 0, &mut remarks)
         });
         (verdict.map_or_else(|Stop(outcome, _)| outcome, |_| Outcome::Pass), remarks.backends_notes)
     }
 
-    fn with_workers<T>(&self, work: impl FnOnce(&mut Workers) -> Result<T, Stop>) -> Result<T, Stop> {
+    /// Waits until the host has room for the case, and a job's workers are free.
+    fn with_room<T>(&self, case: &CaseRef, work: impl FnOnce(&mut Workers) -> T) -> T {
+        let _share = self.room.take(case.read().bytes());
         let mut workers = self.pool.take(&self.config);
-        let verdict = self.guarded(&mut workers, work);
+        let done = work(&mut workers);
         self.pool.give_back(workers);
-        verdict
+        done
+    }
+
+    fn with_workers<T>(&self, case: &CaseRef, work: impl FnOnce(&mut Workers) -> Result<T, Stop>) -> Result<T, Stop> {
+        self.with_room(case, |workers| self.guarded(workers, work))
     }
 
     pub(crate) fn device_infos(&self) -> Vec<DeviceInfo> {

@@ -54,7 +54,7 @@ impl Engine {
     }
 
     fn record(&self, case: &CaseRef, relaxations: &[Relaxations]) -> Result<Recording, RecordingError> {
-        let recorded = self.with_workers(|workers| {
+        let recorded = self.with_workers(case, |workers| {
             record(
                 self,
                 &mut Live::new(self, &mut workers.reference, Relaxations::default()),

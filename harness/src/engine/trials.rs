@@ -22,7 +22,7 @@ impl Engine {
     /// On the first device, up to the one that fails.
     pub(crate) fn runs_of(&self, case: &CaseRef) -> Vec<RunData> {
         let mut remarks = check::Remarks { runs: Some(Vec::new()), ..Default::default() };
-        let _ = self.with_workers(|workers| check::run(self, workers, case, 0, &mut remarks));
+        let _ = self.with_workers(case, |workers| check::run(self, workers, case, 0, &mut remarks));
         remarks.runs.unwrap_or_default()
     }
 
@@ -36,18 +36,16 @@ impl Engine {
 
     /// One attempt on the first device.
     pub(crate) fn try_case(&self, case: &CaseRef) -> CaseResult {
-        let _share = self.room.take(case.read().bytes());
-        let mut workers = self.pool.take(&self.config);
-        let attempt = self.attempt(&mut workers, case, 0, None, false);
-        let result = self.result_of(&mut workers, case, 0, attempt);
-        self.pool.give_back(workers);
-        result
+        self.with_room(case, |workers| {
+            let attempt = self.attempt(workers, case, 0, None, false);
+            self.result_of(workers, case, 0, attempt)
+        })
     }
 
     /// Eager's outputs, gradients included, in each run. `None` if it raises an error.
     pub(crate) fn evaluate(&self, found: &CaseRef) -> Option<Vec<Vec<HostTensor>>> {
         let case = found.read();
-        let evaluated = self.with_workers(|workers| {
+        let evaluated = self.with_workers(found, |workers| {
             check::require_memory(self, &case)?;
             let mut live = Live::new(self, &mut workers.reference, Relaxations::default());
             let mut draw = |_, make: &dyn Fn() -> HostTensor| Ok(make());

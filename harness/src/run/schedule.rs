@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use crate::case::{CaseRef, mentioned_operators};
+use crate::case::{CaseRef, Topics, mentioned_operators};
 use crate::engine::Engine;
 
 /// A longer batch would keep one job busy while others idle, and its results from the journal.
@@ -52,10 +52,8 @@ fn by_coverage(batches: Vec<Vec<usize>>, cases: &[CaseRef]) -> Vec<Vec<usize>> {
     };
     let mut ranked = Vec::new();
     for (_, operators, dtypes, batch) in described {
-        let alone =
-            operators.iter().map(|&name| (Some(name), None)).chain(dtypes.iter().map(|&dtype| (None, Some(dtype))));
-        let pairs = operators.iter().flat_map(|&name| dtypes.iter().map(move |&dtype| (Some(name), Some(dtype))));
-        let (alone, paired) = (alone.map(&mut meet).min(), pairs.map(&mut meet).min());
+        let Topics { alone, pairs } = Topics::of(&operators, &dtypes);
+        let [alone, paired] = [alone, pairs].map(|topics| topics.into_iter().map(&mut meet).min());
         ranked.push((if alone == Some(0) { 0 } else { 1 + paired.or(alone).unwrap_or(0) }, batch));
     }
     ranked.sort_by_key(|&(rank, _)| rank);
