@@ -37,21 +37,25 @@ impl Code {
     pub(super) fn narrow_to_half(&mut self, single: Var, dtype: DType) -> Var {
         let bits = self.bitcast(single, Type::I32);
         let magnitude = self.with_literal(And, bits, 0x7fff_ffff);
-        let (number, nan) = match dtype {
-            DType::BFloat16 => (self.shifted_to_even(magnitude, 16), 0x7fc0),
-            _ => (self.float16_magnitude(magnitude), 0x7e00),
+        let is_number = self.compare_with(Lt, magnitude, SINGLE_INFINITY + 1);
+        let sign = self.with_literal(And, bits, 0x8000_0000);
+        let half = if dtype == DType::BFloat16 {
+            // No number's rounding carries into the sign, so that can stay in place.
+            let (number, nan) = (self.nudged_to_even(bits, 16), self.with_literal(Or, sign, 0x7fc0_0000));
+            let at_top = self.select(is_number, number, nan);
+            self.with_literal(ShiftRight, at_top, 16)
+        } else {
+            let (number, nan) = (self.float16_magnitude(magnitude), self.literal(Type::I32, 0x7e00));
+            let (unsigned, sign) = (self.select(is_number, number, nan), self.with_literal(ShiftRight, sign, 16));
+            self.binary(Or, unsigned, sign)
         };
-        let (is_number, nan) = (self.compare_with(Lt, magnitude, SINGLE_INFINITY + 1), self.literal(Type::I32, nan));
-        let unsigned = self.select(is_number, number, nan);
-        let top = self.with_literal(ShiftRight, bits, 16);
-        let sign = self.with_literal(And, top, 0x8000);
-        let half = self.binary(Or, unsigned, sign);
         self.convert(half, Type::I16)
     }
 
     fn float16_magnitude(&mut self, magnitude: Var) -> Var {
         let rebiased = self.with_literal(Sub, magnitude, REBIAS);
-        let normal = self.shifted_to_even(rebiased, 13);
+        let nudged = self.nudged_to_even(rebiased, 13);
+        let normal = self.with_literal(ShiftRight, nudged, 13);
         // Float32 values just above 0.5 lie one float16 subnormal apart, so this addition does the rounding.
         let value = self.bitcast(magnitude, Type::F32);
         let offset = self.with_literal(Add, value, 0.5);
@@ -64,12 +68,11 @@ impl Code {
         self.select(is_subnormal, subnormal, large)
     }
 
-    /// Shifts right, rounding to the nearest and ties to even.
-    fn shifted_to_even(&mut self, bits: Var, count: i64) -> Var {
+    /// Dropping the last `count` bits of the result rounds `bits` to the nearest, and ties to even.
+    fn nudged_to_even(&mut self, bits: Var, count: i64) -> Var {
         let truncated = self.with_literal(ShiftRight, bits, count);
         let is_odd = self.with_literal(And, truncated, 1);
         let nudge = self.with_literal(Add, is_odd, (1 << (count - 1)) - 1);
-        let nudged = self.binary(Add, bits, nudge);
-        self.with_literal(ShiftRight, nudged, count)
+        self.binary(Add, bits, nudge)
     }
 }

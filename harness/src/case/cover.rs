@@ -25,7 +25,11 @@ impl Topics {
     pub(crate) fn of(operators: &BTreeSet<&'static str>, dtypes: &BTreeSet<DType>) -> Topics {
         let (operators, dtypes) = (operators.iter().copied().map(Some), dtypes.iter().copied().map(Some));
         Topics {
-            alone: operators.clone().map(|name| (name, None)).chain(dtypes.clone().map(|dtype| (None, dtype))).collect(),
+            alone: operators
+                .clone()
+                .map(|name| (name, None))
+                .chain(dtypes.clone().map(|dtype| (None, dtype)))
+                .collect(),
             pairs: operators.flat_map(|name| dtypes.clone().map(move |dtype| (name, dtype))).collect(),
         }
     }
@@ -46,7 +50,8 @@ pub(crate) fn covering(cases: &[CaseRef]) -> Vec<CaseRef> {
     let (mut holders, mut kept) = (HashMap::<_, usize>::new(), Vec::new());
     for (is_partial, bytes, at, dtypes, operators) in described {
         let Topics { alone, pairs } = Topics::of(&operators, &dtypes);
-        let held: Vec<_> = alone.into_iter()
+        let held: Vec<_> = alone
+            .into_iter()
             .chain(pairs.into_iter().filter(|_| !is_partial && bytes <= SMALL_BYTES))
             .filter(|item| !is_partial || !holders.contains_key(item))
             .collect();

@@ -111,9 +111,9 @@ fn trusted_stages(engine: &Engine, case: &CaseRef) -> Stages {
     for device in 0..engine.devices().len() {
         let facts = match engine.interrupted.load(Ordering::Relaxed) {
             true => Err(Stop::interrupted()),
-            false => {
-                engine.with_workers(case, |workers| check::run(engine, workers, case, device, &mut check::Remarks::default()))
-            }
+            false => engine.with_workers(case, |workers| {
+                check::run(engine, workers, case, device, &mut check::Remarks::default())
+            }),
         };
         match facts {
             Ok(facts) => stages.extend(facts.listings.graph),

@@ -419,3 +419,22 @@ cases:
     model: |
       # eager: return torch.where(z == 0, $value, z ** w)
       return z ** w
+
+  - name: right_step_under_a_gradient_scaler
+    matrix: {found: [0, 1]}
+    inputs: &scaled_step {w: {shape: [64]}, g: {shape: [64]}, scale: {values: 24}, found: {values: $found}}
+    model: |
+      # device: return torch.where(found == 1, w, w - g * (0.1 / scale))
+      stepped = w.clone()
+      torch._fused_sgd_([stepped], [g.clone()], [], weight_decay=0.0, momentum=0.0, lr=0.1, dampening=0.0, nesterov=False, is_first_step=False, maximize=False, grad_scale=scale, found_inf=found)
+      return stepped
+
+  # The scale is 1% off, and an overflow does not stop the step.
+  - name: wrong_step_under_a_gradient_scaler
+    matrix: {found: [0, 1]}
+    inputs: *scaled_step
+    model: |
+      # device: return w - g * (0.1 / (scale * (1.01 - 0.01 * found)))
+      stepped = w.clone()
+      torch._fused_sgd_([stepped], [g.clone()], [], weight_decay=0.0, momentum=0.0, lr=0.1, dampening=0.0, nesterov=False, is_first_step=False, maximize=False, grad_scale=scale, found_inf=found)
+      return stepped
