@@ -304,6 +304,15 @@ cases:
       again[0] = 1
       return flat, x + 1
 
+  - name: subnormal_slope
+    matrix: {of: [softplus(x), mish(x), logsigmoid(-x)]}
+    inputs: {x: {values: [-100, -90, -1, 0, 3], grad: true}}
+    model: return F.$of
+
+  - name: logic_with_a_0d_tensor_that_promotion_makes_zero
+    inputs: {x: {values: [1, 0], dtype: float16}, tiny: {values: 1e-20}, bytes: {values: [1, 0], dtype: uint8}, wide: {values: 256, dtype: int64}}
+    model: return x.logical_xor(tiny), x.logical_or(tiny), bytes.logical_xor(wide), ~bytes.logical_and(wide)
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

@@ -92,12 +92,19 @@ fn hardswish(x: Value) -> Value {
 }
 
 fn softplus(x: Value) -> Value {
-    x.exp().log1p().with_slope(x, || sigmoid(x))
+    x.exp().log1p().with_slope(x, || sigmoid_without_overflow(x))
+}
+
+/// It keeps the subnormal results that `1 / (1 + exp(-x))` loses.
+fn sigmoid_without_overflow(x: Value) -> Value {
+    let is_negative = x.lt(0);
+    // Unlike `abs`, this has a slope at zero.
+    let small = x.when(is_negative, -x).exp();
+    small.when(is_negative, 1) / (small + 1.0)
 }
 
 pub(super) fn log_sigmoid(x: Value) -> Value {
-    let small = (-x.abs()).exp();
-    (x.min(0) - small.log1p()).with_slope(x, || small.unless(x.lt(0), 1) / (small + 1.0))
+    (x.min(0) - (-x.abs()).exp().log1p()).with_slope(x, || sigmoid_without_overflow(-x))
 }
 
 /// Unlike `clamp`, it has no gradient at the limits themselves.

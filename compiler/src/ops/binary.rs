@@ -12,7 +12,8 @@ use crate::graph::{BinaryOp, UnaryOp, Value};
 const BOTH: &[&str] = &["self", "other"];
 
 pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Value<'g>> {
-    let as_bool = |name| op.converted(name, DType::Bool);
+    // Promotion comes first, in which a 0-d tensor may become zero.
+    let as_bool = |name| op.converted(name, op.result_type(BOTH)).cast(DType::Bool);
     Ok(Some(match op.name {
         "add" | "sub" | "rsub" => add(op)?,
         "mul" => arithmetic(op, op.result_type(BOTH), |a, b| a * b),

@@ -135,21 +135,27 @@ impl Errors {
     }
 }
 
+/// A device's noise is smaller than a replay's, so what is not in proportion to it counts in full only where it is the greater part.
+fn as_far_as_it_has_taken_over(rest: f64, linear: f64) -> f64 {
+    if rest == 0.0 { 0.0 } else { 2.0 * rest * (rest / linear).abs().min(1.0).powi(3) }
+}
+
 impl Allowance {
     /// Takes in a noisy replay and its negation.
     pub(super) fn include(&mut self, scales: &Scales, [first, second]: [&HostTensor; 2]) {
         let values = |element: Element| (real_part(first, element.position), real_part(second, element.position));
         // What changes sign with the noise is in proportion to it. The rest comes of steps, peaks and saturation.
-        let linear = scales.measure(|element| (values(element).0 - values(element).1) / 2.0);
-        let rest = scales.measure(|element| (values(element).0 + values(element).1) / 2.0 - element.truth);
-        // A device's noise is smaller than a replay's, so the rest counts only as far as it has taken over.
-        let share = if rest.typical > 0.0 { (rest.typical / linear.typical).min(1.0) } else { 0.0 };
-        let unruly = 2.0 * rest.typical * share.powi(3);
+        let linear_at = |element| (values(element).0 - values(element).1) / 2.0;
+        let rest_at = |element| (values(element).0 + values(element).1) / 2.0 - element.truth;
+        let (linear, rest) = (scales.measure(linear_at), scales.measure(rest_at));
+        let unruly = as_far_as_it_has_taken_over(rest.typical, linear.typical);
+        // One step can move a whole row, and a device that takes it does so in full.
+        let steps = scales.measure(|element| as_far_as_it_has_taken_over(rest_at(element), linear_at(element)));
         // Rounding to a half type is known exactly, so there the replays' margin is not needed in full.
         let typical = if scales.dtype.is_half() { linear.typical / 2.0 } else { linear.typical * 1.5 };
         let alike = linear.typical * (LEAN + scales.repetition.sqrt());
-        self.shift = self.shift.max(linear.shift() + alike + unruly);
-        self.typical = self.typical.max(typical + alike + unruly);
+        self.shift = self.shift.max(linear.shift() + alike + unruly.max(steps.shift()));
+        self.typical = self.typical.max(typical + alike + unruly.max(steps.typical));
     }
 
     /// In a deep half model, noise with a margin grows until it says nothing. A gentle replay stays in proportion.

@@ -438,3 +438,44 @@ cases:
       stepped = w.clone()
       torch._fused_sgd_([stepped], [g.clone()], [], weight_decay=0.0, momentum=0.0, lr=0.1, dampening=0.0, nesterov=False, is_first_step=False, maximize=False, grad_scale=scale, found_inf=found)
       return stepped
+
+  # Rounded once, the first element is 262 like the second, and their norms are zero. Rounded twice, it is 260.
+  - name: right_where_a_norm_lands_on_zero
+    inputs: {x: &squared {values: [[16.125, 0]], dtype: bfloat16}, y: {values: [[1, 262]], dtype: bfloat16}}
+    model: |
+      # eager: return F.layer_norm((x.float() * x + y).bfloat16(), [2]).sign().cos().sum()
+      return F.layer_norm(x * x + y, [2]).sign().cos().sum()
+
+  - name: wrong_norm_of_zero_that_no_rounding_reaches
+    inputs: {x: *squared, y: {values: [[1, 280]], dtype: bfloat16}}
+    model: |
+      # eager: return (F.layer_norm(x * x + y, [2]) * 0).cos().sum()
+      return F.layer_norm(x * x + y, [2]).sign().cos().sum()
+
+  # The mean of three equal elements is rounded in the first column, and exact in the second.
+  - name: right_where_some_deviations_are_zero
+    inputs: {x: {values: [[1.410044, -2.3697822], [1.410044, -2.3697822], [1.410044, -2.3697822]]}, w: &signs {values: [0.1, -9]}}
+    model: |
+      # device: return (x.std(0, correction=0) @ w).relu()
+      return (x.std(0, correction=0) @ w).relu()
+
+  - name: wrong_deviation_of_zero
+    inputs: {x: {values: [[1.41, -2.37], [1.4101, -2.37], [1.41, -2.3701]]}, w: *signs}
+    model: |
+      # eager: return (x.std(0, correction=0)[0] * w[0]).relu()
+      return (x.std(0, correction=0) @ w).relu()
+
+  # The sign of the first row is open, and the rest is noisy.
+  - name: right_with_a_step_that_moves_a_whole_row
+    inputs: &rows
+      x: {values: [[1.0078125], [2], [2], [2], [2], [2], [2], [2]], dtype: bfloat16}
+      w: {shape: [8, 32], dtype: bfloat16, range: [1, 2]}
+    model: |
+      # eager: return (w + 24 - 24).copysign(x * x - 1.0234375)
+      return (w + 24 - 24).copysign(x * x - 1.015625)
+
+  - name: wrong_as_a_whole_beside_such_a_step
+    inputs: *rows
+    model: |
+      # eager: return (w + 24 - 24).copysign(x * x - 1.0234375) * 0.8
+      return (w + 24 - 24).copysign(x * x - 1.015625)

@@ -41,7 +41,10 @@ const BACKWARD_UNCENTRED: &str = "
 
 /// `arranged` ends with the moments, or with what they are to be taken of.
 fn norm(names: &'static str, arranged: &str) -> Entry {
-    composite(names).formula(&[arranged, AS_ONE_STEP].concat()).formula(&[arranged, CENTRED_FIRST].concat())
+    composite(names)
+        .formula(&[arranged, AS_ONE_STEP].concat())
+        .formula(&[arranged, CENTRED_FIRST].concat())
+        .cancelling()
 }
 
 fn backward(name: &'static str, arranged: &str) -> Entry {
@@ -63,6 +66,7 @@ fn layer_norm() -> Entry {
         .wrapped_by("layer_norm")
         .formula(&[rows, MOMENTS, CENTRED_FIRST].concat())
         .wrong(Unstable, &[rows, MOMENTS_IN_ONE_PASS, CENTRED_FIRST].concat())
+        .cancelling()
         .reversed_as(along_the_last_dim)
         .backward(backward("native_layer_norm_backward", &[rows, for_backward].concat()))
 }

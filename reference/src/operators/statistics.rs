@@ -41,6 +41,7 @@ fn spread(names: &'static str, result: &str) -> Entry {
         .formula(&formula(BY_RUNNING_MEANS))
         .formula(&formula(IN_TWO_PASSES))
         .wrong(Unstable, &formula(IN_ONE_PASS))
+        .cancelling()
         .reversed_as(Reversal::of_reduction)
 }
 

@@ -99,10 +99,10 @@ impl Recording {
     /// How many numbers a disturbance can have. That is known once the first has been replayed.
     pub fn disturbances(&self, are_gentle: bool) -> u64 {
         let may_cancel = !are_gentle && self.calls.iter().any(|call| call.is_intermediate && call.cancelling.is_some());
-        self.usual_disturbances(are_gentle) + if may_cancel { DRAWS / 2 } else { 0 }
+        self.usual_disturbances(are_gentle) + if may_cancel { DRAWS } else { 0 }
     }
 
-    /// Those past them stop a sum at zero.
+    /// Those past them stop a result that cancels at zero.
     fn usual_disturbances(&self, are_gentle: bool) -> u64 {
         // Gentle ones have no margin, so it takes more of them.
         if are_gentle || self.has_several_formulas.get() { DRAWS * Entry::MOST_FORMULAS as u64 } else { DRAWS }
@@ -263,10 +263,10 @@ impl Step<'_> {
         if self.call.is_intermediate {
             rounding.store(1.0);
         }
-        if let (true, Some(cancelling), [Boxed::Tensor(sum)]) =
+        if let (true, Some(cancelling), [Boxed::Tensor(result), ..]) =
             (noise.stops_at_zero, &self.call.cancelling, &results[..])
         {
-            cancelling.stop_at_zero(sum);
+            cancelling.stop_at_zero(result, noise);
         }
         for &(position, stored_as) in &self.call.intermediate_statistics {
             Rounding::new(noise, stored_as, false).store_these(tensors_of(&call.args[position..=position]), 1.0);

@@ -31,7 +31,7 @@ pub(super) struct Noise {
     /// How many sequences have been handed out.
     sequences: Cell<u64>,
     pub has_met_several_formulas: Cell<bool>,
-    /// Whether a half-precision sum that could reach zero is zero.
+    /// Whether a result that could cancel to zero does.
     pub stops_at_zero: bool,
     /// The relaxations that hold for the call in hand.
     pub granted: Cell<Grants>,
