@@ -116,3 +116,36 @@ cases:
     model: |
       return (x.select_scatter(y[0], 0, -1), x.slice_scatter(y[:, :2], 1, 1, 5, 2), x.diagonal_scatter(y[0, :4], 1),
               aten.copy(x, y[0]), torch.fill(x, 2))
+
+  - name: after_contiguous
+    about: The order in which a result lies in memory decides whether `contiguous` copies it, and so what a write reaches.
+    tags: [depth]
+    matrix:
+      order: [mT, "permute(0, 3, 1, 2)"]
+      result:
+        - F.logsigmoid(x)
+        - F.avg_pool1d(x[0], 2)
+        - F.mse_loss(x, x * 2, reduction="none")
+        - F.pad(x, (0, -1))
+        - F.pad(x, (1, 1, 1, 1), mode="circular")
+        - torch._foreach_add([x], [x])[0]
+        - torch.stack([x, x])
+        - torch.vstack([x, x])
+        - torch.special.entr(x.abs())
+        - torch.fft.irfft(x, dim=1)
+        - torch.fft.fftshift(x, 1)
+        - torch.cholesky_solve(x, torch.eye(x.shape[-2]))
+        - x.scatter_add(1, (x > 0).long(), x)
+        - x.sort(1).values
+        - x.isfinite().nonzero()
+        - x.diff()
+        - x.rot90()
+        - x.renorm(2, 0, 1)
+        - x.frexp()[0]
+    inputs: {stored: {shape: [2, 3, 4, 5]}}
+    model: |
+      x = stored.$order
+      y = $result
+      shared_or_copied = y.contiguous()
+      y.add_(1)
+      return shared_or_copied * 2

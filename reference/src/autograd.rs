@@ -80,3 +80,10 @@ fn weighted(outputs: &[&Tensor], pattern: &Tensor, before_each: &dyn Fn(usize)) 
     });
     losses.collect()
 }
+
+/// A copy of `values`, with their history, in the strides of PyTorch's own result. A later view may count on those.
+pub(crate) fn laid_out_like(result: &Tensor, values: &Tensor) -> Tensor {
+    let mut copy = result.detach().empty_like();
+    copy.copy_(values);
+    copy
+}

@@ -156,6 +156,11 @@ impl<'a, 'g> Call<'a, 'g> {
         read.flat_map(|(_, arg)| arg.tensors()).map(|id| self.memory.tensor(id)).collect()
     }
 
+    /// A result whose dims lie in memory in the order of its operands', as an elementwise one's do.
+    pub(crate) fn in_operand_order(&self, value: Value<'g>) -> Output<'g> {
+        Output::Fresh(value, Some(strides::following(&value.shape(), &self.operands())))
+    }
+
     /// A result that is channels-last if the first argument is.
     pub(crate) fn in_input_format(&self, value: Value<'g>) -> Output<'g> {
         let is_channels_last = strides::is_channels_last(&self.tensor(self.param(0)));

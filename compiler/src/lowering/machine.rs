@@ -138,6 +138,9 @@ impl<'g> Lowering<'g> {
             Output::Several(outputs) => outputs,
             single => vec![single],
         };
+        let call = Call::new(operator, args, &self.memory);
+        let outputs: Vec<_> =
+            outputs.into_iter().enumerate().map(|(at, output)| ops::as_in_eager(&call, output, at)).collect();
         let written = operator.params.iter().zip(args).enumerate();
         let written =
             written.filter(|(at, (param, _))| param.mutated && (param.keyword_only || (is_in_place && *at == 0)));

@@ -63,5 +63,7 @@ pub(super) fn lower_frexp<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     let exponent = exponent.when(is_ordinary, 0);
     let mantissa = magnitude.when(x.is_exactly_positive(), -magnitude).when(is_ordinary, x);
     let mantissa = mantissa.differentiated_as(|| scaled(x, -exponent.cast(DType::Int64)));
-    Ok(Some([mantissa.cast(dtype), exponent.cast(DType::Int32)].into()))
+    Ok(Some(Output::Several(
+        [mantissa.cast(dtype), exponent.cast(DType::Int32)].map(|part| op.in_operand_order(part)).into(),
+    )))
 }

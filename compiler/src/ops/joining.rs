@@ -10,31 +10,23 @@ use crate::graph::{Combine, Value};
 use crate::size::Size;
 
 pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
+    let joined = |value: Value<'g>| Output::Fresh(value, strides_of_joined(op, &value.shape()));
     Ok(Some(match op.name {
-        "cat" => {
-            let joined = cat(promoted(op)?, op.int("dim")?)?;
-            let keeps_format = op.tensors("tensors").iter().all(strides::is_channels_last);
-            Output::Fresh(joined, keeps_format.then(|| strides::channels_last(&joined.shape())))
-        }
-        "stack" => {
-            let parts = promoted(op)?;
-            let parts: Vec<_> =
-                parts.iter().map(|part| part.with_shape(&parts[0].shape(), "stack needs equal sizes")).collect();
-            Value::stack(&parts, op.dim("dim", parts[0].rank() + 1)?).into()
-        }
+        "cat" => joined(cat(promoted(op)?, op.int("dim")?)?),
+        "stack" => stack(op)?,
         "hstack" => {
             let parts: Vec<_> = promoted(op)?.into_iter().map(|part| with_rank(part, 1)).collect();
             let dim = i64::from(parts[0].rank() > 1);
-            cat(parts, dim)?.into()
+            joined(cat(parts, dim)?)
         }
-        "vstack" => cat(promoted(op)?.into_iter().map(|part| with_rank(part, 2)).collect(), 0)?.into(),
+        "vstack" => joined(cat(promoted(op)?.into_iter().map(|part| with_rank(part, 2)).collect(), 0)?),
         "column_stack" => {
             let column = |part: Value<'g>| if part.rank() < 2 { part.flatten().unsqueeze(1) } else { part };
-            cat(promoted(op)?.into_iter().map(column).collect(), 1)?.into()
+            joined(cat(promoted(op)?.into_iter().map(column).collect(), 1)?)
         }
         "dstack" => {
             let layer = |part: Value<'g>| if part.rank() < 3 { with_rank(part, 2).unsqueeze(2) } else { part };
-            cat(promoted(op)?.into_iter().map(layer).collect(), 2)?.into()
+            joined(cat(promoted(op)?.into_iter().map(layer).collect(), 2)?)
         }
         "fliplr" | "flipud" => {
             let dim = usize::from(op.name == "fliplr");
@@ -54,9 +46,31 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         }
         "tile" => repeat(op.input(), op.shape("dims")).into(),
         "repeat_interleave" => repeat_interleave(op)?.into(),
-        "diff" => diff(op)?.into(),
+        "diff" if op.has("prepend") || op.has("append") => {
+            let (differences, keeps_format) = (diff(op)?, op.operands().iter().all(strides::is_channels_last));
+            Output::Fresh(differences, keeps_format.then(|| strides::channels_last(&differences.shape())))
+        }
+        "diff" => op.in_operand_order(diff(op)?),
         _ => return Ok(None),
     }))
+}
+
+/// Channels-last if every part is.
+fn strides_of_joined(op: &Call, shape: &[Size]) -> Option<Vec<Size>> {
+    op.tensors("tensors").iter().all(strides::is_channels_last).then(|| strides::channels_last(shape))
+}
+
+fn stack<'g>(op: &Call<'_, 'g>) -> Result<Output<'g>, Fault> {
+    let parts = promoted(op)?;
+    let (first, dim) = (parts[0], op.dim("dim", parts[0].rank() + 1)?);
+    let parts: Vec<_> = parts.iter().map(|part| part.with_shape(&first.shape(), "stack needs equal sizes")).collect();
+    // Eager joins the parts along the dim that follows the new one, and then splits that.
+    let joined = (dim < first.rank()).then(|| first.shape_with(dim, first.size(dim) * parts.len() as i64));
+    let strides = joined.and_then(|shape| strides_of_joined(op, &shape)).map(|mut strides| {
+        strides.insert(dim, &strides[dim] * first.size(dim));
+        strides
+    });
+    Ok(Output::Fresh(Value::stack(&parts, dim), strides))
 }
 
 fn promoted<'g>(op: &Call<'_, 'g>) -> Result<Vec<Value<'g>>, Fault> {

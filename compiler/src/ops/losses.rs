@@ -64,7 +64,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         _ => return Ok(None),
     };
     op.require_dtype(dtype, dtype.is_float() || (dtype.is_complex() && op.name == "l1_loss"))?;
-    Ok(Some(reduced(op, losses, losses.number(&losses.element_count()))?.cast(dtype.real()).into()))
+    let loss = reduced(op, losses, losses.number(&losses.element_count()))?.cast(dtype.real());
+    Ok(Some(op.in_operand_order(loss)))
 }
 
 fn hinge(x: Value) -> Value {

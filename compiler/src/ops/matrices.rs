@@ -2,6 +2,7 @@
 
 use tensorcert_program::{DType, Fault};
 
+use super::copies::strides_like;
 use super::joining::with_rank;
 use super::views::diagonal;
 use crate::call::{Call, Lowered, Output, require};
@@ -36,7 +37,14 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             let (x, mut order) = (op.input(), op.input().dims());
             let &[from, to] = &op.dims("dims", x.rank())?[..] else { return Err(Fault::invalid("expected two dims")) };
             order.swap(from, to);
-            (0..op.int("k")?.rem_euclid(4)).fold(x, |x, _| x.flip(to).permute(&order))
+            let turns = op.int("k")?.rem_euclid(4);
+            let turned = (0..turns).fold(x, |x, _| x.flip(to).permute(&order));
+            // Eager flips a copy, and then transposes that in place.
+            let mut strides = strides_like(op, &op.tensor("self"))?;
+            if turns % 2 == 1 {
+                strides.swap(from, to);
+            }
+            return Ok(Some(Output::Fresh(turned, (turns > 0).then_some(strides))));
         }
         "kron" => kron(op),
         "cross" | "linalg_cross" => cross(op)?,

@@ -17,6 +17,7 @@ mod embeddings;
 mod fourier;
 mod indexing;
 mod joining;
+mod layouts;
 mod linalg;
 mod losses;
 mod matmul;
@@ -39,7 +40,9 @@ mod unary;
 mod views;
 mod windows;
 
-use crate::call::{Call, Lowered, Output, strides};
+pub(crate) use layouts::as_in_eager;
+
+use crate::call::{Call, Lowered, Output};
 use crate::graph::Value;
 
 type Elementwise = for<'g> fn(&Call<'_, 'g>) -> Lowered<Value<'g>>;
@@ -83,9 +86,8 @@ const FAMILIES: &[Family] = &[
 pub(crate) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     for family in ELEMENTWISE {
         if let Some(value) = family(op)? {
-            // Eager fills a contiguous copy.
-            let operands = if op.name == "masked_fill" { Vec::new() } else { op.operands() };
-            return Ok(Some(Output::Fresh(value, Some(strides::following(&value.shape(), &operands)))));
+            let is_always_contiguous = matches!(op.name, "masked_fill" | "log_sigmoid");
+            return Ok(Some(if is_always_contiguous { value.into() } else { op.in_operand_order(value) }));
         }
     }
     FAMILIES.iter().find_map(|family| family(op).transpose()).transpose()

@@ -18,14 +18,18 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     require(amounts.len() % 2 == 0 && padded <= x.rank(), "padding must give two amounts for each padded dim")?;
     let mut edges = (0..x.rank()).rev().zip(amounts.as_chunks().0);
     if mode == "constant" {
-        return with_constant(op, edges).map(|value| Some(op.in_input_format(value)));
+        // What only cuts is a copy of a slice.
+        let only_cuts = amounts.iter().all(|amount| amount.typical() <= 0);
+        let padded = with_constant(op, edges)?;
+        return Ok(Some(if only_cuts { op.in_operand_order(padded) } else { op.in_input_format(padded) }));
     }
     require(!op.has("value") || op.float("value")? == 0.0, "this padding mode doesn't take in a value")?;
     let fits = (1..=3).contains(&padded) && (1..=2).contains(&(x.rank() - padded));
     require(fits, "this padding mode takes one or two dims before those that it pads")?;
     let padded =
         edges.try_fold(x.widened_for_gradients(), |x, (dim, amounts)| with_own_elements(x, mode, dim, amounts))?;
-    Ok(Some(op.in_input_format(padded.cast(x.dtype()))))
+    let padded = padded.cast(x.dtype());
+    Ok(Some(if mode == "circular" { padded.into() } else { op.in_input_format(padded) }))
 }
 
 fn with_constant<'a, 'g>(

@@ -3,7 +3,7 @@
 use tensorcert_program::{DType, Fault, Kind};
 
 use super::windows::{Axis, Windows};
-use crate::call::{Call, Lowered, Output, require};
+use crate::call::{Call, Lowered, Output, require, strides};
 use crate::graph::{Combine, Value};
 use crate::size::Size;
 
@@ -33,7 +33,14 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
     let pooled = [&shape[..planes], &windows.counts()].concat();
     let gradient = || op.input().widened().with_shape(&pooled, "grad_output does not have the output's shape");
     let taps: Vec<usize> = (x.rank()..x.rank() + spatial).collect();
-    let result = |value: Value<'g>| op.in_input_format(value.cast(dtype));
+    // But for the plain maximum, eager pools a row as an image of height 1, which may be channels-last.
+    let is_an_image = spatial == 1 && x.rank() == 3 && op.name != "max_pool1d";
+    let laid_out = |value: Value<'g>| {
+        let rows = op.tensor("self");
+        let keeps_order = is_an_image && strides::agree(&shape, &rows.strides, &strides::channels_last(&shape));
+        if keeps_order { op.in_operand_order(value) } else { op.in_input_format(value) }
+    };
+    let result = |value: Value<'g>| laid_out(value.cast(dtype));
     Ok(Some(match (kind.ends_with("avg"), is_backward) {
         (true, false) => {
             let sums =
@@ -47,7 +54,7 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         (false, false) => {
             let [largest, position] = maximum(x.widened(), &windows, &taps).map(|value| value.squeeze(&taps));
             match is_adaptive || form == "_with_indices" {
-                true => Output::Several(vec![result(largest), op.in_input_format(position)]),
+                true => Output::Several(vec![result(largest), laid_out(position)]),
                 false => result(largest),
             }
         }

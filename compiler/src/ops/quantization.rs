@@ -38,7 +38,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         }
         _ => return Ok(None),
     };
-    Ok(Some(value.into()))
+    let is_elementwise = op.name.starts_with("fake_quantize");
+    Ok(Some(if is_elementwise { op.in_operand_order(value) } else { value.into() }))
 }
 
 fn matrices<'g>(op: &Call<'_, 'g>) -> Result<(Value<'g>, Value<'g>), Fault> {

@@ -31,7 +31,9 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         _ => return Ok(None),
     };
     let x = op.tensor("self");
-    Ok(Some(Output::Fresh(value.reshape(&x.shape), Some(strides_like(op, &x)?))))
+    let starts_as_a_clone =
+        !op.name.starts_with("scatter") && !matches!(op.name, "index_add" | "index_copy" | "index_reduce");
+    Ok(Some(Output::Fresh(value.reshape(&x.shape), starts_as_a_clone.then(|| strides_like(op, &x)).transpose()?)))
 }
 
 /// An argument that must have the dtype of `self`, and must not share the memory that is written.

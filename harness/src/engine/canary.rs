@@ -72,8 +72,14 @@ fn sing(link: &mut Link, model: &str, mut operation: OneOperation) -> Result<(),
     });
     let wrong = || Stop(Outcome::Mismatch, String::new());
     let (got, eager) = ([output.ok_or_else(wrong)?], [tabulated(DType::Float32, |n| n * operation.factor)]);
-    let trial =
-        Trial { labels: &[String::new()], got: &got, eager: &eager, bound: Bound::Derived, eager_applies: true };
+    let trial = Trial {
+        labels: &[String::new()],
+        got: &got,
+        eager: &eager,
+        bound: Bound::Derived,
+        eager_applies: true,
+        comparable_choices: &[],
+    };
     if let Ok(Verdict::Pass { .. }) = judge(&trial, &mut operation) { Ok(()) } else { Err(wrong()) }
 }
 

@@ -79,6 +79,8 @@ pub(crate) struct Trial<'a> {
     pub bound: Bound,
     /// False if the device's masks differ from eager's, whose results then prove nothing.
     pub eager_applies: bool,
+    /// The positions of the choices before which the device chose as eager did. What eager chose there is still right.
+    pub comparable_choices: &'a [usize],
 }
 
 pub(crate) enum Verdict {
@@ -197,7 +199,7 @@ impl Trial<'_> {
     /// The error is for a result of the wrong dtype or shape.
     fn comparison<'a>(&'a self, at: usize, envelopes: &'a [Envelope]) -> Result<Comparison<'a>, (Harm, String)> {
         let (got, eager, envelope, label) = (&self.got[at], &self.eager[at], envelopes.get(at), &self.labels[at]);
-        let is_comparable = self.eager_applies || envelope.is_none();
+        let is_comparable = self.eager_applies || self.comparable_choices.contains(&at) || envelope.is_none();
         let sizes = if is_comparable { &eager.sizes } else { envelope.map_or(&eager.sizes, Envelope::sizes) };
         if got.dtype != eager.dtype {
             return Err((Harm::Dtype, format!("{label} has dtype {}, but eager's has {}", got.dtype, eager.dtype)));

@@ -479,3 +479,16 @@ cases:
     model: |
       # eager: return (w + 24 - 24).copysign(x * x - 1.0234375) * 0.8
       return (w + 24 - 24).copysign(x * x - 1.015625)
+
+  # All but the first lie within rounding of each other. The device swaps two of those, and is eager's elsewhere.
+  - name: right_order_among_many_near_ties
+    inputs: &near_ties {x: {shape: [40], dtype: bfloat16, range: [0.01, 0.05]}, first: {values: [0.5], dtype: bfloat16}}
+    model: |
+      # eager: order = torch.cat([first, x.cos()]).argsort(); return torch.cat([order[:5], order[5:7].flip(0), order[7:]])
+      return torch.cat([first, x.cos()]).argsort()
+
+  - name: wrong_order_beside_many_near_ties
+    inputs: *near_ties
+    model: |
+      # eager: order = torch.cat([first, x.cos()]).argsort(); return torch.cat([order[:2].flip(0), order[2:]])
+      return torch.cat([first, x.cos()]).argsort()

@@ -2,7 +2,7 @@
 
 use tch::{Kind, Tensor};
 
-use crate::autograd::{is_inexact, overwrite};
+use crate::autograd::{is_inexact, laid_out_like, overwrite};
 use crate::shim::Boxed;
 use crate::values::Arguments;
 
@@ -95,13 +95,14 @@ impl Order {
         let error = (taken.lt_tensor(&eagers).to_kind(Kind::Int64) * -2 + 1) * is_right.logical_not();
         if let [values, _] = results {
             // From a copy: `gather` saves its operand for the gradient, and a later write would spoil that.
-            let named = keys.copy().gather(dim, &given, false).reshape(chosen.size());
-            // A zero keeps the sign that the replay gave it.
+            let gathered = keys.copy().gather(dim, &given, false).reshape(chosen.size());
             let replayed = values.tensors()[0].detach();
+            let named = laid_out_like(&replayed, &gathered);
+            // A zero keeps the sign that the replay gave it.
             overwrite(&named, &replayed.where_self(&replayed.eq_tensor(&named), &named));
             *values = Boxed::Tensor(named);
         }
-        results[results.len() - 1] = Boxed::Tensor(chosen.copy());
+        results[results.len() - 1] = Boxed::Tensor(laid_out_like(results[results.len() - 1].tensors()[0], chosen));
         chosen + error.reshape(chosen.size())
     }
 }

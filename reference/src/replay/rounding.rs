@@ -9,7 +9,7 @@ use super::limits::Limits;
 use super::noise::Noise;
 use super::parts::{change_parts, moved_on_its_side, numbers};
 use super::primitives::MARGIN;
-use crate::autograd::{is_inexact, overwrite};
+use crate::autograd::{is_inexact, laid_out_like, overwrite};
 use crate::operators::{Accuracy, Entry, Formula, Known, Terms, replace_values};
 use crate::shim::{self, Boxed, Proceed};
 use crate::values::{Arguments, is_a_bound, is_running_statistic, tensors_of};
@@ -154,10 +154,7 @@ impl<'a> Rounding<'a> {
         };
         let mut results = proceed()?;
         if entry.is_differentiated_as_written {
-            // A later view may count on the strides of PyTorch's result.
-            let mut laid_out = results[0].tensors()[0].detach().empty_like();
-            laid_out.copy_(&values[0]);
-            results[0] = Boxed::Tensor(laid_out);
+            results[0] = Boxed::Tensor(laid_out_like(results[0].tensors()[0], &values[0]));
         } else {
             replace_values(&results, &values);
         }

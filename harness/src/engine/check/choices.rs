@@ -27,8 +27,18 @@ impl Check<'_> {
         let (visible, choices) = got.split_at(eager.visible().min(got.len()));
         let in_half = half.map(|half| [wholly_in(visible, half), choices.to_vec()].concat());
         let got = in_half.as_deref().unwrap_or(got);
+        let alike =
+            choices.iter().zip(&eager.results[eager.visible()..]).take_while(|(own, eagers)| own == eagers).count();
+        let comparable_choices = &Vec::from_iter(eager.visible()..=eager.visible() + alike);
         judge(
-            &Trial { labels: &labels, got, eager: &eager.results, bound: self.bound, eager_applies },
+            &Trial {
+                labels: &labels,
+                got,
+                eager: &eager.results,
+                bound: self.bound,
+                eager_applies,
+                comparable_choices,
+            },
             &mut *self.oracle,
         )
     }
