@@ -313,6 +313,10 @@ cases:
     inputs: {x: {values: [1, 0], dtype: float16}, tiny: {values: 1e-20}, bytes: {values: [1, 0], dtype: uint8}, wide: {values: 256, dtype: int64}}
     model: return x.logical_xor(tiny), x.logical_or(tiny), bytes.logical_xor(wide), ~bytes.logical_and(wide)
 
+  - name: second_derivative_of_a_tiny_sigmoid
+    inputs: {x: {values: [-80, -50, -1, 2], grad: true}}
+    model: return torch.autograd.grad(x.sigmoid().sum(), x, create_graph=True)
+
   # These fail on Inductor: see its expectations.
   - name: write_to_unfolded_bools
     inputs: {x: {shape: [4, 4], dtype: bool}, y: {values: true, dtype: bool}}

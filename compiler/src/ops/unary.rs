@@ -109,9 +109,11 @@ pub(super) fn rsqrt(x: Value) -> Value {
     y.with_slope(x, || y * y * y * -0.5)
 }
 
-pub(super) fn sigmoid(x: Value) -> Value {
+pub(super) fn sigmoid<'g>(x: Value<'g>) -> Value<'g> {
     let y = 1.0 / ((-x).exp() + 1.0);
-    y.with_slope(x, || y * (1.0 - y))
+    // The slope has this slope too. That of the formula would underflow in a second derivative.
+    let with_slope = |own: Value<'g>| y.with_slope(x, || own * (1.0 - own));
+    with_slope(with_slope(y))
 }
 
 pub(super) fn is_infinite(x: Value) -> Value {

@@ -492,3 +492,28 @@ cases:
     model: |
       # eager: order = torch.cat([first, x.cos()]).argsort(); return torch.cat([order[:2].flip(0), order[2:]])
       return torch.cat([first, x.cos()]).argsort()
+
+  - name: right_zero_after_a_difference_of_equals
+    inputs: &lone {x: {values: [1.3]}, zero: {values: [-0.0]}}
+    model: |
+      # eager: return torch.minimum(x - x.mean(), zero) * 0
+      return torch.minimum(zero, x - x.mean()) * 0
+
+  - name: wrong_zero_after_a_difference_of_unequals
+    inputs: *lone
+    model: |
+      # eager: return torch.minimum(zero, x - x.mean() * 1.001).abs() * 0
+      return torch.minimum(zero, x - x.mean() * 1.001) * 0
+
+  # The sigmoid is 0.6 of the least float16. The root reads it rounded, and its own slope does not.
+  - name: right_slope_through_a_subnormal_half
+    inputs: &saturating {x: {values: [-17.125], dtype: float16, grad: true}}
+    model: |
+      # device: return x.sigmoid().sqrt()
+      return x.sigmoid().sqrt()
+
+  - name: wrong_slope_through_a_subnormal_half
+    inputs: *saturating
+    model: |
+      # device: y = x.sigmoid().sqrt(); return 2 * y.detach() - y
+      return x.sigmoid().sqrt()

@@ -5,19 +5,20 @@ use tch::{Kind, Tensor};
 
 use super::noise::Noise;
 use crate::autograd::overwrite;
-use crate::operators::{Accuracy, Known};
+use crate::operators::Known;
 use crate::shim::Boxed;
 use crate::transfer::dtype_of;
 
-/// Eager's result of a half-precision sum, or of an operator that takes the mean from its operand.
+/// Eager's result of a sum of two, or of an operator that takes the mean from its operand.
 pub(crate) struct Cancelling(Tensor);
 
 impl Cancelling {
     pub(crate) fn of(results: &[Boxed], known: Known) -> Option<Cancelling> {
         let [Boxed::Tensor(result), ..] = results else { return None };
-        // Equal elements cancel against their mean in any precision.
-        let is_likely = known.accuracy == Accuracy::Composite || dtype_of(result).is_ok_and(|dtype| dtype.is_half());
-        (known.entry.cancels && is_likely).then(|| Cancelling(result.detach().copy()))
+        let dtype = dtype_of(result).ok().filter(|dtype| known.entry.cancels && dtype.is_float())?;
+        // In a wider dtype it takes equal operands, which eager then shows by a zero.
+        let is_likely = dtype.is_half() || result.eq(0).any().int64_value(&[]) != 0;
+        is_likely.then(|| Cancelling(result.detach().copy()))
     }
 
     /// Zeroes the elements that have moved as far from eager's as that lies from zero. In half the replays, only some of them stop.

@@ -114,7 +114,12 @@ impl<'a> Rounding<'a> {
                 if dtype.round(part.value) == part.value {
                     return part.value;
                 }
-                moved_on_its_side(part.value, margin * draws.at(part.position) * (roundoff * part.size).max(underflow))
+                let step = margin * draws.at(part.position) * (roundoff * part.size).max(underflow);
+                match moved_on_its_side(part.value, step) {
+                    // The margin takes a tiny value to zero at once. Half of the replays show what lies on the way.
+                    0.0 if self.noise.quarter() < 2 => part.value * part.value / (part.value - step),
+                    stored => stored,
+                }
             });
         }
     }
