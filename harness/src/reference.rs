@@ -94,6 +94,8 @@ pub struct Pair {
     pub results: [Vec<HostTensor>; 2],
     /// Whether a relaxation has given an integer another value.
     pub has_changed_integers: bool,
+    /// Whether the first has stopped results at zero. It then says nothing of a result as a whole.
+    pub stops_at_zero: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -141,7 +141,11 @@ impl Session {
         let replay = |is_negated| last.recording.replay(Some(disturbance(&noise, is_negated))).unwrap_or_default();
         let [first, negated] = [replay(false), replay(true)];
         let has_changed_integers = first.has_changed_integers || negated.has_changed_integers;
-        let pair = Pair { results: [first.results, negated.results], has_changed_integers };
+        let pair = Pair {
+            stops_at_zero: first.stops_at_zero,
+            results: [first.results, negated.results],
+            has_changed_integers,
+        };
         if has_room && last.shared.is_some() && !last.follows_a_device {
             last.replays.push((noise, pair.clone()));
             self.kept_bytes += pair.results.iter().flatten().map(|result| result.data.len()).sum::<usize>();

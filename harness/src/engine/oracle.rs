@@ -245,7 +245,7 @@ impl Allowances for Live<'_> {
     }
 
     fn widen(&mut self, envelopes: &mut [Envelope]) -> Result<bool, Stop> {
-        let Pair { results: [first, negated], has_changed_integers } =
+        let Pair { results: [first, negated], has_changed_integers, stops_at_zero } =
             match self.ask(Request::Disturbed(self.noise(self.noisy_replays)))? {
                 Ok(Reply::Disturbed(pair)) => pair,
                 Ok(Reply::Done) => return Ok(false),
@@ -255,7 +255,13 @@ impl Allowances for Live<'_> {
         self.noisy_replays += 1;
         for (at, envelope) in envelopes.iter_mut().enumerate() {
             let pair = [first.get(at), negated.get(at)];
-            if has_changed_integers { envelope.include_with_other_integers(pair) } else { envelope.include(pair) }
+            if has_changed_integers {
+                envelope.include_with_other_integers(pair)
+            } else if stops_at_zero {
+                envelope.include_elements(pair)
+            } else {
+                envelope.include(pair)
+            }
         }
         Ok(true)
     }

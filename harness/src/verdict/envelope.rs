@@ -54,6 +54,13 @@ fn special_bit(value: f64) -> u8 {
     }
 }
 
+/// A replay that noise has derailed, or given another shape, counts as the truth.
+fn or_the_truth<'a>(pair: [Option<&'a HostTensor>; 2], truth: &'a HostTensor) -> [&'a HostTensor; 2] {
+    pair.map(|replay| {
+        replay.filter(|replay| replay.sizes == truth.sizes && replay.dtype == truth.dtype).unwrap_or(truth)
+    })
+}
+
 impl Interval {
     /// Takes in how far a replay and its negation have moved the element.
     ///
@@ -101,10 +108,17 @@ impl Envelope {
         &self.truth.sizes
     }
 
-    /// Takes in a noisy replay and its negation. One that noise has derailed, or given another shape, counts as the truth.
+    /// Takes in a noisy replay and its negation.
     pub(crate) fn include(&mut self, pair: [Option<&HostTensor>; 2]) {
-        let fits = |replay: &&HostTensor| replay.sizes == self.truth.sizes && replay.dtype == self.truth.dtype;
-        let pair = pair.map(|replay| replay.filter(fits).unwrap_or(&self.truth));
+        self.include_elements(pair);
+        if let Some((scales, allowance)) = &mut self.whole {
+            allowance.include(scales, or_the_truth(pair, &self.truth));
+        }
+    }
+
+    /// The same for the intervals alone.
+    pub(crate) fn include_elements(&mut self, pair: [Option<&HostTensor>; 2]) {
+        let pair = or_the_truth(pair, &self.truth);
         let is_whole = !self.dtype.is_inexact() || self.standard == Standard::WholeNumbers;
         // Between two whole numbers a step apart, there is no peak.
         let least_move = if is_whole { 1.0 } else { 0.0 };
@@ -132,9 +146,6 @@ impl Envelope {
                 }
             }
             interval.include(moves, least_move, overshoot);
-        }
-        if let Some((scales, allowance)) = &mut self.whole {
-            allowance.include(scales, pair);
         }
     }
 

@@ -149,8 +149,11 @@ impl Allowance {
         let rest_at = |element| (values(element).0 + values(element).1) / 2.0 - element.truth;
         let (linear, rest) = (scales.measure(linear_at), scales.measure(rest_at));
         let unruly = as_far_as_it_has_taken_over(rest.typical, linear.typical);
-        // One step can move a whole row, and a device that takes it does so in full.
-        let steps = scales.measure(|element| as_far_as_it_has_taken_over(rest_at(element), linear_at(element)));
+        // One step can move a whole row, and a device that takes it does so in full. What is below the usual noise is no step.
+        let steps = scales.measure(|element| {
+            let stands_out = rest_at(element).abs() * element.weight > linear.typical;
+            if stands_out { as_far_as_it_has_taken_over(rest_at(element), linear_at(element)) } else { 0.0 }
+        });
         // Rounding to a half type is known exactly, so there the replays' margin is not needed in full.
         let typical = if scales.dtype.is_half() { linear.typical / 2.0 } else { linear.typical * 1.5 };
         let alike = linear.typical * (LEAN + scales.repetition.sqrt());

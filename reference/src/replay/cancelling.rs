@@ -29,7 +29,7 @@ impl Cancelling {
         let (own, eagers) = (result.detach(), self.0.to_kind(Kind::Double));
         let reaches_zero = (&own - &eagers).abs().ge_tensor(&eagers.abs()).logical_and(&(&own * &eagers).isfinite());
         // Each formula is taken in both kinds of replay.
-        let (all_stop, draws) = (noise.quarter() < 2, noise.sequence());
+        let (all_stop, draws) = (noise.quarter() < 2, noise.unpaired_sequence());
         let stops: Vec<bool> = (0..own.numel()).map(|position| all_stop || draws.at(position) > 0.0).collect();
         let stops = Tensor::from_slice(&stops).view(&own.size()[..]).logical_and(&reaches_zero);
         overwrite(result, &own.masked_fill(&stops.logical_and(&own.ne(0)), 0));

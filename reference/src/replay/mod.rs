@@ -44,6 +44,8 @@ pub struct Replayed {
     pub results: Vec<HostTensor>,
     /// Whether a relaxation has given an integer another value.
     pub has_changed_integers: bool,
+    /// Whether it is one of the further replays, in which a result that cancels stops at zero.
+    pub stops_at_zero: bool,
 }
 
 type Watch<'a> = &'a mut dyn FnMut(Law);
@@ -83,8 +85,9 @@ impl Recording {
         if noise.as_ref().is_some_and(|noise| noise.has_met_several_formulas.get()) {
             self.has_several_formulas.set(true);
         }
+        let stops_at_zero = noise.as_ref().is_some_and(|noise| noise.stops_at_zero);
         let has_changed_integers = noise.is_some_and(|noise| noise.has_changed_integers.get());
-        Ok(Replayed { results: results?, has_changed_integers })
+        Ok(Replayed { results: results?, has_changed_integers, stops_at_zero })
     }
 
     /// Each call of a function, also as a step of another operator.

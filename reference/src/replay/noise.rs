@@ -122,6 +122,13 @@ impl Noise {
         Sequence { key, scale: self.sign() * self.strength(), negates_coins: self.kind() == 0 }
     }
 
+    /// Draws that only one replay of a pair takes. They use up no sequence, so the later ones of both still negate each other.
+    pub(super) fn unpaired_sequence(&self) -> Sequence {
+        let paired = self.sequence();
+        self.sequences.set(self.sequences.get() - 1);
+        Sequence { key: mixed(paired.key), ..paired }
+    }
+
     /// Like [`Sequence::common`], but the same in each call of the function by this name.
     pub(super) fn common_to_all_calls(&self, name: &str) -> f64 {
         let key =
