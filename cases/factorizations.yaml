@@ -47,6 +47,7 @@ cases:
     model: return $call
 
   - name: vectors_of_either_sign
+    tags: [needs-libtorch]
     matrix:
       call: ["torch.linalg.svd(a)[1:]", "torch.linalg.svd(a, full_matrices=False)", torch.svd(a), "torch.linalg.qr(a, 'complete').R",
              torch.linalg.eigh(a.mT @ a), "torch.linalg.eigh(a[:, :4, :4], 'U')", torch.geqrf(a)]

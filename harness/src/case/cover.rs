@@ -82,8 +82,11 @@ mod tests {
     fn the_cover_of_the_stock_suite_has_all_its_operators_and_dtypes() {
         let all = Suite::load(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("../cases")], &Selection::default()).cases;
         // As `ci/device-kit` selects them.
-        let shallow: Vec<CaseRef> =
-            all.iter().filter(|case| !case.tags.iter().any(|tag| tag == "depth" || tag == "large")).cloned().collect();
+        let shallow: Vec<CaseRef> = all
+            .iter()
+            .filter(|case| !case.tags.iter().any(|tag| ["depth", "large", "needs-libtorch"].contains(&tag.as_str())))
+            .cloned()
+            .collect();
         let (kept, called) = (covering(&shallow), |cases: &[CaseRef]| {
             cases.par_iter().flat_map_iter(operators).collect::<BTreeSet<_>>()
         });
