@@ -126,3 +126,10 @@ cases:
     matrix: {call: ["matrix_power(a, 2)", "vecdot(a, a.flip(0))", "multi_dot([a.flatten(0, 1), a[0].nan_to_num(1, 1, 1)])"], dtype: [float32, float64]}
     inputs: {a: {shape: [200, 2, 2], dtype: $dtype, fill: specials}}
     model: return torch.linalg.$call
+
+  - name: older_spellings_without_their_signs
+    about: A bundle can judge these.
+    inputs: {a: {shape: [5, 4]}}
+    model: |
+      u, s, v = torch.svd(a)
+      return s, u * s @ v.mT, torch.geqrf(a)[0].triu().abs()
