@@ -517,3 +517,12 @@ cases:
     model: |
       # device: y = x.sigmoid().sqrt(); return 2 * y.detach() - y
       return x.sigmoid().sqrt()
+
+  # The device takes the next element in place of the worst of the three, and has eager's other two in their places.
+  - name: wrong_last_member_of_an_unsorted_top
+    matrix: {sign: [1, -1]}
+    inputs: {x: {values: [5, 1, 9, 2, 7, 3, 4, 0]}}
+    model: |
+      # eager: y = x * $sign; top = y.topk(3, largest=$sign > 0, sorted=False).indices; return torch.where(top == 0, 6, top)
+      y = x * $sign
+      return y.topk(3, largest=$sign > 0, sorted=False).indices

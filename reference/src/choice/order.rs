@@ -84,6 +84,7 @@ impl Order {
         let [own, given] = [results[results.len() - 1].tensors()[0], chosen].map(|indices| self.kept(indices));
         let [due, taken, eagers] =
             [&own, &given, &self.kept(&self.eagers)].map(|indices| keys.detach().gather(dim, indices, false));
+        let places = (!self.is_sorted).then(|| taken.sort(dim, false).1);
         let [due, taken, eagers] =
             [due, taken, eagers].map(|keys| if self.is_sorted { keys } else { keys.sort(dim, false).0 });
         let is_right =
@@ -93,6 +94,8 @@ impl Order {
             !self.is_stable && !self.has_ties && chosen.equal(&self.eagers) && has_ties(&keys.detach(), dim);
         let is_right = is_right.logical_and(&Tensor::from(!opens_the_choice));
         let error = (taken.lt_tensor(&eagers).to_kind(Kind::Int64) * -2 + 1) * is_right.logical_not();
+        // Each error stands at its own index, because an index that is eager's passes whatever stands there.
+        let error = places.map_or_else(|| error.shallow_clone(), |places| error.scatter(dim, &places, &error));
         if let [values, _] = results {
             // From a copy: `gather` saves its operand for the gradient, and a later write would spoil that.
             let gathered = keys.copy().gather(dim, &given, false).reshape(chosen.size());
