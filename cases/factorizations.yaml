@@ -47,11 +47,19 @@ cases:
     model: return $call
 
   - name: vectors_of_either_sign
+    matrix:
+      call: ["torch.linalg.svd(a, full_matrices=False)", torch.svd(a), "torch.linalg.qr(a, 'r').R", "torch.linalg.eigh(a[:, :4, :4], 'U')", torch.geqrf(a)]
+      shape: &shapes [[2, 7, 4], [2, 4, 9], [1, 5, 4], [1, 19, 19]]
+      dtype: [float32, float64]
+    inputs: {a: {shape: $shape, dtype: $dtype}}
+    model: return $call
+
+  - name: vectors_past_the_rank
+    about: Those are any basis of their space, which a bundle cannot follow.
     tags: [needs-libtorch]
     matrix:
-      call: ["torch.linalg.svd(a)[1:]", "torch.linalg.svd(a, full_matrices=False)", torch.svd(a), "torch.linalg.qr(a, 'complete').R",
-             torch.linalg.eigh(a.mT @ a), "torch.linalg.eigh(a[:, :4, :4], 'U')", torch.geqrf(a)]
-      shape: [[2, 7, 4], [2, 4, 9], [1, 5, 4], [1, 19, 19]]
+      call: ["torch.linalg.svd(a)[1:]", "torch.linalg.qr(a, 'complete').R", torch.linalg.eigh(a.mT @ a)]
+      shape: *shapes
       dtype: [float32, float64]
     inputs: {a: {shape: $shape, dtype: $dtype}}
     model: return $call
@@ -128,7 +136,6 @@ cases:
     model: return torch.linalg.$call
 
   - name: older_spellings_without_their_signs
-    about: A bundle can judge these.
     inputs: {a: {shape: [5, 4]}}
     model: |
       u, s, v = torch.svd(a)

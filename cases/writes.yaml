@@ -117,6 +117,15 @@ cases:
       return (x.select_scatter(y[0], 0, -1), x.slice_scatter(y[:, :2], 1, 1, 5, 2), x.diagonal_scatter(y[0, :4], 1),
               aten.copy(x, y[0]), torch.fill(x, 2))
 
+  - name: through_an_einsum
+    about: One that neither multiplies nor sums gives a view.
+    matrix: {equation: ["ijk->kji", "iij->ji", "...j->j..."]}
+    inputs: {x: {shape: [3, 3, 4]}}
+    model: |
+      y = x * 2
+      torch.einsum("$equation", y)[1].add_(1)
+      return y
+
   - name: after_contiguous
     about: The order in which a result lies in memory decides whether `contiguous` copies it, and so what a write reaches.
     tags: [depth]
@@ -142,6 +151,15 @@ cases:
         - x.rot90()
         - x.renorm(2, 0, 1)
         - x.frexp()[0]
+        - x.float(memory_format=torch.contiguous_format)
+        - torch.einsum("abcd,abed->eacb", x, x)
+        - torch.einsum("abcd,abcd->dbca", x, x)
+        - torch.einsum("ab,cb,cd->da", x[0, 0], x[1, 0], x[1, 1])
+        - torch.inner(x, x[0, 0, 0, 0])
+        - torch.kron(x[0, 0], x[1, 1])
+        - torch.gradient(x, dim=2)[0]
+        - F.conv1d(x[0, 0], x[1, :, :, :2].mT.contiguous().mT)
+        - torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(*[x.contiguous()] * 3)[1]
     inputs: {stored: {shape: [2, 3, 4, 5]}}
     model: |
       x = stored.$order

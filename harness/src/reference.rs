@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
 use tensorcert_program::{
-    Anatomy, Draws, Fault, Footprint, HostTensor, Outline, Program, Relaxations, RunInputs, Standard, Variation,
+    Anatomy, Draws, Fault, Footprint, HostTensor, OpenVectors, Outline, Program, Relaxations, RunInputs, Standard,
+    Variation,
 };
 
 pub use crate::timing::timed;
@@ -115,6 +116,8 @@ pub struct Evaluation {
     pub footprint: Option<Footprint>,
     /// Of a model that draws. A bundle of version 1 has none.
     pub chance: Option<Chance>,
+    /// The choices that are vectors of a factorization. A bundle keeps what follows from them instead.
+    pub vectors: Vec<OpenVectors>,
 }
 
 /// What a model's random numbers reach.

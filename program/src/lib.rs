@@ -13,6 +13,7 @@ mod gradients;
 mod interpret;
 mod layout;
 mod model;
+mod open_vectors;
 mod operator;
 mod options;
 mod program;
@@ -40,6 +41,7 @@ pub use layout::{Arrangement, Layout};
 #[doc(hidden)]
 pub use model::{FlatModel, Line, Piece};
 pub use model::{Model, ModelError, is_identifier, with_pasted_function_called};
+pub use open_vectors::OpenVectors;
 pub use operator::{Operator, Param, ParamType, canonical_operator_name};
 pub use options::{Codegen, CompileOptions, ConstantsIn, Fold, MatmulKernel, Mode};
 pub use program::{Argument, ConstantSet, Dim, Extent, InputType, Program, RunInputs, RunOutputs};

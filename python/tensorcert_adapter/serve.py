@@ -1,6 +1,7 @@
 """Answers the plugin protocol's requests. The arguments are this package's folder, and the settings as JSON."""
 
 import functools
+import gc
 import importlib
 import json
 import os
@@ -101,6 +102,8 @@ class Adapter:
             os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", os.path.join(request["cache"], "inductor"))
         # The profiler would otherwise log each time that it starts.
         os.environ.setdefault("KINETO_LOG_LEVEL", "6")
+        # What the imports make lives to the end. Searching it for garbage took a third of each export.
+        gc.disable()
         import torch
         import torch._dynamo
         import torch.fx.experimental._config
@@ -122,6 +125,8 @@ class Adapter:
         for module in self.imports:
             importlib.import_module(module)
         self.backend = self.find_backend()
+        gc.freeze()
+        gc.enable()
         self.device = torch.empty(1, device=self.device_name).device
         if self.device.type != "cpu":
             torch.set_default_device(self.device)

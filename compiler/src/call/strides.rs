@@ -67,6 +67,19 @@ pub(crate) fn is_channels_last(tensor: &Tensor) -> bool {
     matches!(tensor.rank(), 4 | 5) && is(channels_last(&tensor.shape)) && !is(contiguous(&tensor.shape))
 }
 
+/// Whether its dims lie in the order of channels-last, with or without gaps.
+pub(crate) fn resembles_channels_last(tensor: &Tensor) -> bool {
+    let (stride, size) = (|dim: usize| tensor.strides[dim].typical(), |dim: usize| tensor.shape[dim].typical());
+    let steps_past = |least, dim| (size(dim) > 0 && stride(dim) >= least).then(|| stride(dim) * size(dim));
+    let image = || [1].into_iter().chain((2..tensor.rank()).rev()).try_fold(1, steps_past);
+    matches!(tensor.rank(), 4 | 5) && image().is_some_and(|image| image != stride(1) && steps_past(image, 0).is_some())
+}
+
+/// The strides of a copy that asks for no format.
+pub(crate) fn preserving(x: &Tensor) -> Vec<Size> {
+    if is_dense(&x.shape, &x.strides) { x.strides.clone() } else { following(&x.shape, std::slice::from_ref(x)) }
+}
+
 /// The strides of an elementwise result: for each pair of dims, the first operand with an opinion orders them.
 pub(crate) fn following(shape: &[Size], operands: &[Tensor]) -> Vec<Size> {
     let stride = |operand: &Tensor, dim: usize| {

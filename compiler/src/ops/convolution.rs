@@ -33,23 +33,24 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         let bias = bias.widened().with_shape(&[result.size(1)], "the bias must have one value for each filter");
         result = result + (0..spatial).fold(bias, |bias, _| bias.unsqueeze(1));
     }
-    let result = if is_unbatched { result.squeeze(&[0]) } else { result }.cast(dtype);
-    let keeps_format = !is_unbatched && has_channels_last(op, spatial);
-    Ok(Some(Output::Fresh(result, keeps_format.then(|| strides::channels_last(&result.shape())))))
+    let strides = has_channels_last(op, spatial).then(|| strides::channels_last(&result.shape()));
+    let strides = strides.map(|strides| strides[usize::from(is_unbatched)..].to_vec());
+    Ok(Some(Output::Fresh(if is_unbatched { result.squeeze(&[0]) } else { result }.cast(dtype), strides)))
 }
 
 /// Whether eager lays the result out so. In one dim it makes the input contiguous first, which leaves one channel as it is.
 fn has_channels_last(op: &Call, spatial: usize) -> bool {
+    let (input, weight) = (op.tensor(op.param(0)), op.tensor("weight"));
+    let is_batched = input.rank() == weight.rank();
     if spatial > 1 {
-        return op.operands().iter().any(strides::is_channels_last);
+        return strides::is_channels_last(&weight) || (is_batched && strides::is_channels_last(&input));
     }
     let is_so = |x: &Tensor| {
         x.strides[1].is(1)
             && !x.shape[2].is(1)
             && strides::agree(&x.shape, &x.strides, &strides::channels_last(&x.shape))
     };
-    let input = op.tensor(op.param(0));
-    is_so(&op.tensor("weight")) || (input.shape[1].is(1) && is_so(&input))
+    is_so(&weight) || (is_batched && input.shape[1].is(1) && is_so(&input))
 }
 
 /// The gradients of the input, the weight and the bias, as far as `output_mask` asks for them.

@@ -1,6 +1,6 @@
 //! Copies, casts and fills.
 
-use tensorcert_program::Fault;
+use tensorcert_program::{Fault, MemoryFormat};
 
 use super::views::narrow;
 use crate::call::{Call, Lowered, Output, Tensor, require, strides};
@@ -17,6 +17,14 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             let dtype = op.dtype().or(op.optional("other").map(Value::dtype)).unwrap_or(x.dtype);
             match op.memory_format() {
                 _ if dtype != x.dtype || op.flag("copy")? => like_input(op.input().cast(dtype)),
+                // Unlike `contiguous`, it asks only which of the formats the strides resemble.
+                Some(format)
+                    if op.name == "to"
+                        && strides::resembles_channels_last(&x) != (format == MemoryFormat::Contiguous)
+                        && strides::in_format(&x.shape, format).is_some() =>
+                {
+                    Ok(x.into())
+                }
                 Some(_) => Ok(op.with_strides(&x, strides_like(op, &x)?).into()),
                 None => Ok(x.into()),
             }
@@ -62,7 +70,6 @@ pub(super) fn strides_like(op: &Call, x: &Tensor) -> Result<Vec<Size>, Fault> {
     let wrong_rank = || Fault::invalid("this memory format needs a tensor of another rank");
     match op.memory_format() {
         Some(format) => strides::in_format(&x.shape, format).ok_or_else(wrong_rank),
-        None if strides::is_dense(&x.shape, &x.strides) => Ok(x.strides.clone()),
-        None => Ok(strides::following(&x.shape, std::slice::from_ref(x))),
+        None => Ok(strides::preserving(x)),
     }
 }

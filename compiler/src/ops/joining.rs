@@ -47,8 +47,8 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         "tile" => repeat(op.input(), op.shape("dims")).into(),
         "repeat_interleave" => repeat_interleave(op)?.into(),
         "diff" if op.has("prepend") || op.has("append") => {
-            let (differences, keeps_format) = (diff(op)?, op.operands().iter().all(strides::is_channels_last));
-            Output::Fresh(differences, keeps_format.then(|| strides::channels_last(&differences.shape())))
+            let differences = diff(op)?;
+            Output::Fresh(differences, strides_of_joined(op, &differences.shape()))
         }
         "diff" => op.in_operand_order(diff(op)?),
         _ => return Ok(None),
@@ -57,7 +57,7 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
 
 /// Channels-last if every part is.
 fn strides_of_joined(op: &Call, shape: &[Size]) -> Option<Vec<Size>> {
-    op.tensors("tensors").iter().all(strides::is_channels_last).then(|| strides::channels_last(shape))
+    op.operands().iter().all(strides::is_channels_last).then(|| strides::channels_last(shape))
 }
 
 fn stack<'g>(op: &Call<'_, 'g>) -> Result<Output<'g>, Fault> {

@@ -173,7 +173,7 @@ fn squeeze(op: &Call, x: &Tensor) -> Result<Tensor, Fault> {
     Ok(without_dims(x, &dropped))
 }
 
-fn permute(x: &Tensor, order: Vec<usize>) -> Tensor {
+pub(super) fn permute(x: &Tensor, order: Vec<usize>) -> Tensor {
     let [shape, strides] = [&x.shape, &x.strides].map(|sizes| order.iter().map(|&dim| sizes[dim].clone()).collect());
     x.viewed(View::Permute(order), shape, strides)
 }

@@ -46,6 +46,7 @@ fn evaluation(recording: &Recording, results: Vec<HostTensor>) -> Evaluation {
         notes: recording.findings.iter().cloned().collect(),
         footprint: Some(recording.footprint.clone()),
         chance,
+        vectors: recording.open_vectors(),
     }
 }
 

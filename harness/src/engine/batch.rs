@@ -1,7 +1,7 @@
 //! Takes cases that differ only in their data through one compiled model.
 //!
-//! Only a pass can come of a borrowed model, and it waits until that model has been released well. Any other
-//! outcome is that of the case on a model of its own, so that it comes again when the case is run alone.
+//! A borrowed model can only give what it gave its first case: a pass, or the very same refusal to compile. That waits until the
+//! model has been released well. Any other outcome is that of the case on a model of its own, so that it comes again when the case is run alone.
 
 use std::sync::atomic::Ordering;
 
@@ -24,7 +24,7 @@ pub(crate) struct Task<'a> {
 struct Batch<'a, Deliver> {
     engine: &'a Engine,
     workers: Workers,
-    /// For each device, the passes on the model that it keeps. Here and below, the number is a task's position.
+    /// For each device, the attempts on the model that it keeps. Here and below, the number is a task's position.
     waiting: Vec<Vec<(usize, Subject<'a>, Attempt)>>,
     /// Those whose model was lost before it was released.
     orphans: Vec<(usize, Subject<'a>)>,
@@ -101,11 +101,14 @@ impl<'a, Deliver: FnMut(usize, usize, CaseResult)> Batch<'a, Deliver> {
     fn share(&mut self, at: usize, subject: Subject<'a>) {
         let (engine, Subject { case, device, .. }) = (self.engine, &subject);
         let (mut attempt, device) = (engine.attempt(&mut self.workers, case, *device, None, true), *device);
-        if let (Err(Stop(outcome, _)), false) = (&attempt.verdict, self.waiting[device].is_empty()) {
-            let (borrowed, others) = (*outcome, self.waiting[device].len());
+        if self.waiting[device].first().is_some_and(|(.., first)| first.verdict != attempt.verdict) {
+            let (borrowed, others) = (attempt.verdict, self.waiting[device].len());
             self.release(device);
             attempt = engine.attempt(&mut self.workers, case, device, None, true);
-            if attempt.verdict.is_ok() && borrowed.is_failure() && borrowed != Outcome::NotRun {
+            if let (Ok(()), Err(Stop(borrowed, _))) = (&attempt.verdict, borrowed)
+                && borrowed.is_failure()
+                && borrowed != Outcome::NotRun
+            {
                 let how = format!(
                     "it passes alone, but gave `{}` on a model that had run {others} other cases",
                     borrowed.name()

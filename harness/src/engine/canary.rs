@@ -78,7 +78,7 @@ fn sing(link: &mut Link, model: &str, mut operation: OneOperation) -> Result<(),
         eager: &eager,
         bound: Bound::Derived,
         eager_applies: true,
-        comparable_choices: &[],
+        comparable_choices: 0..0,
     };
     if let Ok(Verdict::Pass { .. }) = judge(&trial, &mut operation) { Ok(()) } else { Err(wrong()) }
 }

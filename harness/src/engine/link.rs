@@ -230,6 +230,11 @@ impl<'a> Link<'a> {
         ran.and_then(|ran| released.map(|released| ran.map(|ran| (ran, released.placement))))
     }
 
+    /// As after the refusal of a backend that compiles when it is first asked to run.
+    pub(super) fn holds_a_model_that_never_ran(&self) -> bool {
+        self.compiled.is_some() && self.until_first_result.is_none() && !self.was_unreached
+    }
+
     /// In place of releasing the model: the next link starts with it.
     pub(super) fn keep(&mut self) {
         self.workers.kept = self.compiled.take();

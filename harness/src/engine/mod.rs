@@ -132,7 +132,7 @@ pub(crate) enum StartError {
 }
 
 /// Why a case did not pass.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 struct Stop(Outcome, String);
 
 impl Engine {

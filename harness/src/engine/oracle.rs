@@ -8,6 +8,7 @@ use tensorcert_reports::Outcome;
 use super::link::{confused, lost};
 use super::workers::ReferenceWorker;
 use super::{Engine, Stop};
+use crate::recording::Turned;
 use crate::reference::{Control, Evaluation, Key, Noise, Pair, Reply, Request};
 use crate::verdict::{Allowances, Envelope, Redraws, Spread};
 use crate::worker::Budget;
@@ -33,6 +34,11 @@ pub(super) trait Oracle: Allowances<Error = Stop> {
 
     /// From now on the replays follow these choices. The inner error is for those that are known to be wrong, and may say why.
     fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<Result<(), Option<String>>, Stop>;
+
+    /// A device's results and choices, as they would be had its vectors the signs of eager's. Only a bundle needs that.
+    fn with_eagers_signs(&self, _results: &[HostTensor], _eager: &Evaluation) -> Option<Turned> {
+        None
+    }
 
     /// Whether it is the reference itself, which alone can follow a device's random numbers, and evaluate aside.
     fn is_live(&self) -> bool;

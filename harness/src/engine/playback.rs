@@ -6,7 +6,7 @@ use tensorcert_reports::Outcome;
 use super::Stop;
 use super::oracle::Oracle;
 use crate::backend::builtin;
-use crate::recording::Recording;
+use crate::recording::{Recording, Turned};
 use crate::reference::{Control, Evaluation, Freedom};
 use crate::verdict::{Allowances, Envelope, Spread};
 
@@ -70,6 +70,10 @@ impl Oracle for Playback<'_> {
     fn evaluate(&mut self, name: &str, _: Program, _: RunInputs) -> Result<Result<Evaluation, Fault>, Stop> {
         (self.name, self.selection) = (name.to_owned(), 0);
         self.recording.evaluation(name).map_err(bundle_error)
+    }
+
+    fn with_eagers_signs(&self, results: &[HostTensor], eager: &Evaluation) -> Option<Turned> {
+        self.recording.signs(&self.name)?.turn(results, eager)
     }
 
     fn select_by(&mut self, masks: Vec<HostTensor>) -> Result<Result<(), Option<String>>, Stop> {

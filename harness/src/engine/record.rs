@@ -12,7 +12,7 @@ use super::oracle::{Live, Oracle};
 use super::timeline::{Inputs, Timeline, step_name};
 use super::{Engine, Stop, check, second_run};
 use crate::case::{Case, CaseRef, Step};
-use crate::recording::{BundleWriter, Packing, Recording};
+use crate::recording::{BundleWriter, Packing, Recording, Signs};
 use crate::reference::{Evaluation, Freedom};
 use crate::verdict::{Allowances, Envelope};
 
@@ -133,7 +133,20 @@ impl Recorder<'_, '_> {
             self.live.relaxations = Relaxations::default();
             self.live.spreads(&eager)?.iter().for_each(|spreads| self.recording.add_spreads(name, spreads));
         }
+        if eager.chance.is_none() {
+            self.record_signs(name, &eager)?;
+        }
         record_envelopes(self.live, self.recording, name, &eager, self.relaxations).map(|()| Some(eager))
+    }
+
+    fn record_signs(&mut self, name: &str, eager: &Evaluation) -> Result<(), Stop> {
+        let signs = Signs::of(eager, |choices| -> Result<_, Stop> {
+            let Ok(()) = self.live.select_by(choices)? else { return Ok(None) };
+            let envelopes = self.live.start(&eager.results)?.ok();
+            Ok(envelopes.map(|envelopes| envelopes.iter().map(|envelope| envelope.truths().clone()).collect()))
+        })?;
+        signs.into_iter().for_each(|signs| self.recording.add_signs(name, signs));
+        Ok(())
     }
 }
 

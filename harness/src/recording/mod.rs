@@ -1,6 +1,7 @@
 //! One case in a bundle: its tensors, and what the reference made of them.
 
 mod packing;
+mod signs;
 mod write;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use tensorcert_program::{Fault, Footprint, HostTensor, Outline, Relaxations};
 
 pub(crate) use self::packing::Packing;
 use self::packing::unpacked;
+pub(crate) use self::signs::{Signs, Turned};
 pub(crate) use self::write::BundleWriter;
 use crate::bundle::Bundle;
 use crate::reference::{Chance, Control, Evaluation, Freedom};
@@ -53,7 +55,14 @@ struct Evaluated {
     has_spreads: bool,
     /// For what eager raised.
     control: Option<StoredControl>,
+    /// If there is one, the tensors `NAME/vector/N` have the vector whose sign each element of result N takes.
+    signs: Option<StoredSigns>,
     envelopes: Vec<Envelopes>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredSigns {
+    is_all_that_is_open: bool,
 }
 
 /// Its inputs are the tensors `NAME/control/N`.
@@ -120,8 +129,17 @@ impl Recording {
     pub(crate) fn add_evaluation(&mut self, name: &str, dims: &[usize], evaluation: &Result<Evaluation, Fault>) {
         let mut own =
             Evaluated { dims: dims.to_vec(), raised: evaluation.as_ref().err().cloned(), ..Evaluated::default() };
-        if let Ok(Evaluation { results, mutated, mask_calls, returned_choices, freedom, notes, footprint, chance }) =
-            evaluation
+        if let Ok(Evaluation {
+            results,
+            mutated,
+            mask_calls,
+            returned_choices,
+            freedom,
+            notes,
+            footprint,
+            chance,
+            ..
+        }) = evaluation
         {
             own.returned_choices = returned_choices.clone();
             (own.footprint, own.chance) = (footprint.clone(), chance.clone());
@@ -147,6 +165,7 @@ impl Recording {
             notes: own.notes.clone(),
             footprint: own.footprint.clone(),
             chance: own.chance.clone(),
+            vectors: Vec::new(),
         };
         Ok(own.raised.clone().map_or(Ok(evaluation), Err))
     }
@@ -175,6 +194,17 @@ impl Recording {
     pub(crate) fn control(&self, name: &str) -> Result<Option<Control>, FormatError> {
         let Some(StoredControl { model, inputs }) = &self.evaluated(name)?.control else { return Ok(None) };
         Ok(Some(Control { model: model.clone(), inputs: self.numbered(&format!("{name}/control"), *inputs)? }))
+    }
+
+    pub(crate) fn add_signs(&mut self, name: &str, Signs { vector_of, is_all_that_is_open }: Signs) {
+        self.add_numbered(&format!("{name}/vector"), &vector_of);
+        self.added(name).signs = Some(StoredSigns { is_all_that_is_open });
+    }
+
+    pub(crate) fn signs(&self, name: &str) -> Option<Signs> {
+        let own = self.evaluated(name).ok()?;
+        let StoredSigns { is_all_that_is_open } = *own.signs.as_ref()?;
+        Some(Signs { vector_of: self.numbered(&format!("{name}/vector"), own.results).ok()?, is_all_that_is_open })
     }
 
     pub(crate) fn add_spreads(&mut self, name: &str, spreads: &[Option<Spread>]) {

@@ -17,6 +17,8 @@ mod spread;
 mod structure;
 mod trend;
 
+use std::ops::Range;
+
 pub(crate) use answers::{check_answer, check_strides};
 use comparison::Comparison;
 pub(crate) use conversion::{as_held, before_conversion, wholly_in};
@@ -70,6 +72,7 @@ pub(crate) trait Allowances {
 }
 
 /// A device's results for one run, beside eager's.
+#[derive(Clone)]
 pub(crate) struct Trial<'a> {
     /// What to call each result in a message.
     pub labels: &'a [String],
@@ -79,8 +82,9 @@ pub(crate) struct Trial<'a> {
     pub bound: Bound,
     /// False if the device's masks differ from eager's, whose results then prove nothing.
     pub eager_applies: bool,
-    /// The positions of the choices before which the device chose as eager did. What eager chose there is still right.
-    pub comparable_choices: &'a [usize],
+    /// The positions of the choices before which the device chose as eager did. What eager
+    /// chose there is still right. That lets no wrong output pass, because a replay follows only a valid choice.
+    pub comparable_choices: Range<usize>,
 }
 
 pub(crate) enum Verdict {
@@ -154,7 +158,7 @@ pub(crate) fn judge<A: Allowances + ?Sized>(trial: &Trial, allowances: &mut A) -
         let rounded = envelopes.iter().zip(trial.eager).map(|(envelope, eager)| {
             HostTensor::from_values(eager.dtype, envelope.sizes().clone(), envelope.truths().values())
         });
-        return judge(&Trial { eager: &rounded.collect::<Vec<_>>(), eager_applies: true, ..*trial }, allowances);
+        return judge(&Trial { eager: &rounded.collect::<Vec<_>>(), eager_applies: true, ..trial.clone() }, allowances);
     }
     if !matches!(trial.bound, Bound::Derived) {
         return Ok(trial.mismatch(&[]).map_or(PASS, Verdict::Mismatch));

@@ -477,7 +477,7 @@ cases:
   - name: wrong_as_a_whole_beside_such_a_step
     inputs: *rows
     model: |
-      # eager: return (w + 24 - 24).copysign(x * x - 1.0234375) * 0.8
+      # eager: return (w + 24 - 24).copysign(x * x - 1.0234375) * 1.02
       return (w + 24 - 24).copysign(x * x - 1.015625)
 
   # All but the first lie within rounding of each other. The device swaps two of those, and is eager's elsewhere.
@@ -515,7 +515,7 @@ cases:
   - name: wrong_slope_through_a_subnormal_half
     inputs: *saturating
     model: |
-      # device: y = x.sigmoid().sqrt(); return 2 * y.detach() - y
+      # device: y = x.sigmoid().sqrt(); return y.detach() + (y - y.detach()) * 1.5
       return x.sigmoid().sqrt()
 
   # The device takes the next element in place of the worst of the three, and has eager's other two in their places.

@@ -236,6 +236,18 @@ cases:
       # eager: u, s, v = torch.linalg.svd(x, False); return u, s, -v
       return torch.linalg.svd(x, False)
 
+  - name: right_negated_row_of_r_alone
+    inputs: {x: {shape: [5, 3]}}
+    model: |
+      # eager: return torch.linalg.qr(x, 'r').R * torch.tensor([[1], [-1], [1]])
+      return torch.linalg.qr(x, 'r').R
+
+  - name: wrong_swapped_rows_of_r_alone
+    inputs: {x: {shape: [5, 3]}}
+    model: |
+      # eager: return torch.linalg.qr(x, 'r').R[[0, 2, 1]]
+      return torch.linalg.qr(x, 'r').R
+
   - name: right_other_basis_past_the_rank
     inputs: &tall {x: {shape: [6, 2]}}
     model: |

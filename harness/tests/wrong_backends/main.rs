@@ -35,6 +35,7 @@ fn main() -> ExitCode {
         relaxations::a_declared_relaxation_widens_the_intervals_and_stands_in_the_reports,
         offline::a_relaxation_that_was_not_recorded_is_no_verdict,
         offline::masks_that_rounding_tips_are_judged_as_in_a_live_run,
+        offline::vectors_of_another_sign_are_judged_as_in_a_live_run,
         state::a_package_is_loaded_by_another_process_and_every_run_is_judged,
         interruption::ctrl_c_writes_reports_and_ends_the_workers,
         interruption::workers_die_with_a_killed_supervisor,

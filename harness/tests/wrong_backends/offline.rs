@@ -120,3 +120,20 @@ pub(crate) fn masks_that_rounding_tips_are_judged_as_in_a_live_run() {
     sandbox.tensorcert("run a.bundle --device float16-undeclared").exits(1).says("run the case with libtorch");
     assert_eq!(sandbox.outcomes(), ["pass", "failure:mismatch", "error:reference"]);
 }
+
+/// The built-in compiler's vectors have other signs than LAPACK's.
+pub(crate) fn vectors_of_another_sign_are_judged_as_in_a_live_run() {
+    let case = |name: &str, model: &str| {
+        format!("- {{name: {name}, inputs: {{x: {{shape: [3, 6, 4]}}}}, model: '{model}'}}\n")
+    };
+    let sandbox = sandbox_of(&[
+        &case("right", "u, s, v = torch.linalg.svd(x, False); return u, s, v.mT * 2"),
+        &case("scaled", "u, s, v = torch.linalg.svd(x, False); return v, u # off"),
+        &case("mixed", "return torch.linalg.svd(x, False).U.sum(-1)"),
+    ]);
+    sandbox.tensorcert("run a.yaml --device flushing").exits(1);
+    assert_eq!(sandbox.outcomes(), ["pass", "failure:mismatch", "pass"]);
+    sandbox.tensorcert("record a.yaml -o a.bundle --relaxation flush").exits(0);
+    sandbox.tensorcert("run a.bundle --device flushing").exits(1).says("with the signs of eager's vectors, output 1");
+    assert_eq!(sandbox.outcomes(), ["pass", "failure:mismatch", "error:reference"]);
+}

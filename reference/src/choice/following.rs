@@ -1,6 +1,6 @@
 //! Holds a device's choices against what PyTorch allows, and has a recording's replays follow them.
 
-use tensorcert_program::{Fault, HostTensor};
+use tensorcert_program::{Fault, HostTensor, OpenVectors};
 
 use super::Choice;
 use super::randomness::{Sample, require_random};
@@ -16,6 +16,16 @@ impl Recording {
     /// The positions of the draws among its choices.
     pub fn draws(&self) -> Vec<usize> {
         (0..self.choices.len()).filter(|&at| matches!(self.choices[at], Choice::Draw(_))).collect()
+    }
+
+    pub fn open_vectors(&self) -> Vec<OpenVectors> {
+        let open = |(choice, own): (usize, &Choice)| match *own {
+            Choice::Signs(vectors, only_by_sign) => {
+                Some(OpenVectors { choice, are_rows: vectors.are_rows(), only_by_sign })
+            }
+            _ => None,
+        };
+        self.choices.iter().enumerate().filter_map(open).collect()
     }
 
     fn refusal(&self, choice: usize, why: String) -> Fault {

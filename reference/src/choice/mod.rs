@@ -49,7 +49,8 @@ pub(crate) enum Choice {
     Window(Window),
     /// Which of several writes to one place stays.
     Winner(&'static Writes),
-    Signs(Vectors),
+    /// With whether their signs are all that is open.
+    Signs(Vectors, bool),
     Draw(Law),
 }
 
@@ -65,7 +66,7 @@ impl Choice {
             _ if last.numel() == 0 || call.writes() => None,
             Openness::Order(ranking) => Order::of(call, *ranking, last).map(Choice::Order),
             Openness::Window(dims) => Window::of(call, *dims).map(Choice::Window),
-            Openness::Signs(vectors) => Some(Choice::Signs(*vectors)),
+            Openness::Signs(vectors) => Some(Choice::Signs(*vectors, vectors.differ_only_by_sign(results))),
             Openness::Draw(_) | Openness::Dropout(_) => None,
         }
     }
@@ -76,7 +77,7 @@ impl Choice {
             Choice::Mask(_) | Choice::Draw(_) => false,
             Choice::Order(order) => order.is_free,
             Choice::Window(window) => window.is_free,
-            Choice::Winner(_) | Choice::Signs(_) => true,
+            Choice::Winner(_) | Choice::Signs(..) => true,
         }
     }
 
@@ -86,7 +87,7 @@ impl Choice {
             Choice::Order(order) => order.require_allowed(chosen),
             Choice::Window(window) => window.require_allowed(chosen),
             // Draws are tested over several runs at once.
-            Choice::Mask(_) | Choice::Winner(_) | Choice::Signs(_) | Choice::Draw(_) => Ok(()),
+            Choice::Mask(_) | Choice::Winner(_) | Choice::Signs(..) | Choice::Draw(_) => Ok(()),
         }
     }
 
@@ -104,7 +105,7 @@ impl Choice {
         match self {
             Choice::Order(order) => order.follow(call, results, chosen),
             Choice::Window(window) => window.follow(call, results, chosen),
-            Choice::Signs(vectors) => vectors.follow(results, chosen),
+            Choice::Signs(vectors, _) => vectors.follow(results, chosen),
             Choice::Mask(_) => {
                 overwrite(&last, chosen);
                 own

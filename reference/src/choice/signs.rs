@@ -25,6 +25,12 @@ fn share_a_value(values: &Tensor, count: i64, epsilon: f64) -> Tensor {
     gaps.le_tensor(&(values.abs().amax([-1].as_slice(), true).unsqueeze(-1) * (CLOSE * epsilon)))
 }
 
+/// The result before the vectors, unless that is QR's `Q`, which is a matrix or left out.
+fn values_of(results: &[Boxed]) -> Option<&Tensor> {
+    let [values, vectors] = [2, 1].map(|back| results[results.len() - back].tensors()[0]);
+    (values.numel() > 0 && values.dim() < vectors.dim()).then_some(values)
+}
+
 /// The orthogonal matrix that is nearest to `overlaps`.
 fn nearest_turn(overlaps: &Tensor) -> Tensor {
     let (left, _, right) = overlaps.nan_to_num(0.0, 0.0, 0.0).svd(true, true);
@@ -32,20 +38,35 @@ fn nearest_turn(overlaps: &Tensor) -> Tensor {
 }
 
 impl Vectors {
+    pub(super) fn are_rows(self) -> bool {
+        matches!(self, Vectors::RowsAndTheFirstResultsColumns)
+    }
+
+    /// Whether they are real, each has a partner, and no value comes near to another or to zero.
+    pub(super) fn differ_only_by_sign(self, results: &[Boxed]) -> bool {
+        let [first, last] = [0, results.len() - 1].map(|at| results[at].tensors()[0].detach());
+        let count = last.size()[last.dim() - if self.are_rows() { 2 } else { 1 }];
+        if last.is_complex() || (first.numel() > 0 && first.size().last() != Some(&count)) {
+            return false;
+        }
+        let epsilon = 2.0 * dtype_of(&last).map_or(0.0, |dtype| dtype.epsilon());
+        let near = match values_of(results) {
+            Some(values) => share_a_value(values, count + 1, epsilon).triu(1),
+            None => share_a_value(&last.diagonal(0, -2, -1), count + 1, epsilon).triu(1).select(-1, -1),
+        };
+        near.any().int64_value(&[]) == 0
+    }
+
     /// Turns the vectors of a replay towards those in `chosen`, and gives them so.
     pub(super) fn follow(self, results: &mut [Boxed], chosen: &Tensor) -> Tensor {
         let last = results.len() - 1;
-        let as_rows = |x: &Tensor| {
-            if matches!(self, Vectors::RowsAndTheFirstResultsColumns) { x.shallow_clone() } else { x.mh() }
-        };
+        let as_rows = |x: &Tensor| if self.are_rows() { x.shallow_clone() } else { x.mh() };
         let own = as_rows(results[last].tensors()[0]);
         let (count, overlaps) =
             (own.size()[own.dim() - 2], as_rows(chosen).to_kind(own.kind()).matmul(&own.detach().mh()));
         let phases = overlaps.diagonal(0, -2, -1).sgn();
         let phases = phases.masked_fill(&phases.abs().gt(0).logical_not(), 1).diag_embed(0, -2, -1);
-        // The result before the vectors has their values, unless it is a matrix too.
-        let values = Some(results[last - 1].tensors()[0]).filter(|values| values.dim() < own.dim());
-        let turn = values.map_or(phases.shallow_clone(), |values| {
+        let turn = values_of(results).map_or(phases.shallow_clone(), |values| {
             let may_mix = share_a_value(values, count, dtype_of(chosen).map_or(0.0, |dtype| dtype.epsilon()));
             let is_alone = may_mix.sum_dim_intlist(-1, true, None).le(1);
             phases.where_self(&is_alone, &nearest_turn(&(&overlaps * &may_mix)))

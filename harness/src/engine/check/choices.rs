@@ -8,6 +8,7 @@ use tensorcert_reports::Outcome;
 use super::Check;
 use crate::engine::Stop;
 use crate::placed::Placed;
+use crate::recording::Turned;
 use crate::reference::{Evaluation, Freedom};
 use crate::verdict::{Mismatch, Trial, Verdict, judge, wholly_in};
 
@@ -29,7 +30,7 @@ impl Check<'_> {
         let got = in_half.as_deref().unwrap_or(got);
         let alike =
             choices.iter().zip(&eager.results[eager.visible()..]).take_while(|(own, eagers)| own == eagers).count();
-        let comparable_choices = &Vec::from_iter(eager.visible()..=eager.visible() + alike);
+        let comparable_choices = eager.visible()..eager.visible() + alike + 1;
         judge(
             &Trial {
                 labels: &labels,
@@ -101,6 +102,16 @@ impl Check<'_> {
                 )));
             }
         };
+        if let Some(Turned { results, is_decisive }) = self.oracle.with_eagers_signs(&[got, &masks].concat(), eager) {
+            match self.judge(&results, eager, false)? {
+                Verdict::Mismatch(second) if is_decisive => {
+                    let message = format!("with the signs of eager's vectors, {}", second.message);
+                    return Ok(Verdict::Mismatch(Mismatch { message, ..second }));
+                }
+                Verdict::Mismatch(_) => {}
+                pass => return Ok(pass),
+            }
+        }
         let is_eagers = masks == eager.results[eager.visible()..];
         if let Err(why) = if is_eagers { Err(None) } else { self.oracle.select_by(masks.clone())? } {
             return Ok(stands(why.map_or(message, |why| format!("{RULED_OUT}: {why}"))));

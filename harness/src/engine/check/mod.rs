@@ -53,7 +53,7 @@ pub(super) struct Remarks {
     /// Whether many a wrong device would pass too. A note says why.
     pub proves_little: bool,
     pub was_unreached: bool,
-    /// Whether the model is to be kept for other cases, if this one passes.
+    /// Whether the model is to be kept for other cases, if this one passes, or the backend turns it down.
     pub shares_its_model: bool,
     /// If it is `Some`, it gets the operators of the first output that is wrong, and no cause is searched for.
     pub first_wrong_step: Option<Vec<String>>,
@@ -141,7 +141,9 @@ pub(super) fn run(
     let verdict = (0..case.steps.len()).try_for_each(|step| check.step(step));
     let verdict = verdict.and_then(|()| if config.is_timing { check.time() } else { Ok(()) });
     let is_reusable = verdict.is_ok() && check.unmet.is_none() && !check.has_state;
-    if check.link.is_borrowed || (check.remarks.shares_its_model && is_reusable) {
+    let is_turned_down = matches!(verdict, Err(Stop(Outcome::Skipped | Outcome::Compile, _)))
+        && check.link.holds_a_model_that_never_ran();
+    if check.link.is_borrowed || (check.remarks.shares_its_model && (is_reusable || is_turned_down)) {
         check.link.keep();
         check.note_weak_results();
         return verdict.and_then(|()| is_reusable.then(Facts::default).ok_or_else(needs_its_own_model));

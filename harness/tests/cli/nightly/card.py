@@ -16,6 +16,10 @@ def has(fault):
     return Path(f"{number}.{fault}").exists()
 
 
+def values_of(request, buffers):
+    return struct.unpack_from("<8f", buffers[0], 4 * request["inputs"][0]["tensor"]["offset"])
+
+
 while line := requests.readline():
     request = json.loads(line)
     buffers = [requests.read(length) for length in request["buffers"]]
@@ -55,8 +59,10 @@ while line := requests.readline():
         for kind in ("failed", "unsupported"):
             if has(kind):
                 reply["error"] = {"kind": kind, "message": Path(f"{number}.{kind}").read_text()}
+    elif request["type"] == "run" and (has("late") or (has("picky") and values_of(request, buffers)[0] > 0)):
+        reply["error"] = {"kind": "compile", "message": "no kernel"}
     elif request["type"] == "run":
-        values = struct.unpack_from("<8f", buffers[0], 4 * request["inputs"][0]["tensor"]["offset"])
+        values = values_of(request, buffers)
         runs += 1
         is_wrong = has("wrong") or (has("unsigned") and values[0] < 0) or (has("worn") and runs > 4)
         factor = number * (1 + 2.4e-7 * has("coarse") + 0.01 * is_wrong)

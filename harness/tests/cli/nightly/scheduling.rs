@@ -32,6 +32,12 @@ fn a_failure_on_a_shared_model_is_that_of_the_case_alone() {
 }
 
 #[test]
+fn a_refusal_to_compile_is_shared_only_with_cases_that_meet_it_too() {
+    assert_eq!(shared("late"), (vec!["error:compile".to_owned(); 5], 1));
+    assert_eq!(shared("picky").0, ["error:compile", "error:compile", "pass", "error:compile", "error:compile"]);
+}
+
+#[test]
 fn what_a_release_brings_out_counts_for_every_case_of_the_model() {
     assert_eq!(shared("crash_on_release").0, ["error:crash"; 5]);
     let (outcomes, compiles) = shared("fall_back");

@@ -37,6 +37,15 @@ fn a_function_gets_pure_programs_of_dense_tensors() {
 }
 
 #[test]
+fn cases_that_differ_only_in_their_data_share_a_compile_that_fails() {
+    let alike = "cases: [{name: a, matrix: {n: [1, 2, 3]}, inputs: {x: {values: [$n, 4]}}, model: return x * 2}]";
+    let sandbox = with_backends().with("a.yaml", alike);
+    sandbox.tensorcert("run a.yaml -j 1 --device export:vendor:failing_to_export").exits(1);
+    assert_results(&sandbox, &[("compile", "no kernel"); 3]);
+    assert_eq!(std::fs::read_to_string(sandbox.path("compiles")).unwrap(), "once\n");
+}
+
+#[test]
 fn onnx_runtime_passes_skips_what_it_lacks_and_overflows_in_logaddexp2() {
     let overflow = "- {name: overflow, inputs: {x: {values: [200]}}, model: 'return torch.logaddexp2(x, x)'}";
     let sandbox = Sandbox::new().with("a.yaml", format!("{CASES}{overflow}"));

@@ -45,6 +45,12 @@ def declining(graph, examples, options):
     return Sines(graph).run
 
 
+def failing_to_export(program):
+    with open("compiles", "a") as log:
+        log.write("once\n")
+    raise RuntimeError("no kernel")
+
+
 def exported(program, drops_writes=False, static=False):
     """Runs a program in eager, after a check of what an `export:` function is promised."""
     calls = [node.target for node in program.graph.nodes if node.op == "call_function"]

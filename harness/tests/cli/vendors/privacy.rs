@@ -35,7 +35,7 @@ fn a_certificate_holds_only_what_its_page_shows() {
     let environment = read(sandbox.path("environment"));
     assert!(environment.contains("TMPDIR") && !environment.contains("open-sesame"));
     let shown = sandbox.tensorcert("verify certificate.json --profile cases/profiles/p.yaml --public-key vendor.pub");
-    assert!(!shown.exits(0).says("rules: revision 5").stdout.contains("other rules"));
+    assert!(!shown.exits(0).says("rules: revision 6").stdout.contains("other rules"));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Contractions by labelled dims.
 
+mod layout;
+
 use tensorcert_program::{DType, Fault};
 
 use crate::call::promotion::promote;
@@ -47,7 +49,13 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
         product = product.contract(widened(next).without_repeats(), &needed);
         op.builder.take_fault()?;
     }
-    Ok(Some(product.keeping(&result).arranged(&result).cast(dtype).into()))
+    let value = product.keeping(&result).arranged(&result).cast(dtype);
+    if op.name != "einsum" {
+        return Ok(Some(value.into()));
+    }
+    op.builder.take_fault()?;
+    let terms: Vec<&[Label]> = operands.iter().map(|x| &x.labels[..]).collect();
+    layout::as_in_eager(value, &op.tensors("tensors"), &terms, &result).map(Some)
 }
 
 fn paired<'g>(
