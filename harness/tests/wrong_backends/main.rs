@@ -36,6 +36,7 @@ fn main() -> ExitCode {
         offline::a_relaxation_that_was_not_recorded_is_no_verdict,
         offline::masks_that_rounding_tips_are_judged_as_in_a_live_run,
         offline::vectors_of_another_sign_are_judged_as_in_a_live_run,
+        offline::a_random_count_must_be_whole,
         state::a_package_is_loaded_by_another_process_and_every_run_is_judged,
         interruption::ctrl_c_writes_reports_and_ends_the_workers,
         interruption::workers_die_with_a_killed_supervisor,

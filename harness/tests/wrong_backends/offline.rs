@@ -137,3 +137,10 @@ pub(crate) fn vectors_of_another_sign_are_judged_as_in_a_live_run() {
     sandbox.tensorcert("run a.bundle --device flushing").exits(1).says("with the signs of eager's vectors, output 1");
     assert_eq!(sandbox.outcomes(), ["pass", "failure:mismatch", "error:reference"]);
 }
+
+pub(crate) fn a_random_count_must_be_whole() {
+    let sandbox = sandbox_of(&["- {name: a, model: 'return torch.empty(900).geometric_(0.3)'}\n"]);
+    sandbox.tensorcert("record a.yaml -o a.bundle").exits(0);
+    sandbox.tensorcert("run a.bundle --device flushing-undeclared --device drifting").exits(1).says("no draw gives");
+    assert_eq!(sandbox.outcomes(), ["pass", "failure:mismatch"]);
+}

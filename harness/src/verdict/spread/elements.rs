@@ -31,6 +31,8 @@ pub(super) struct Elements {
     each: Vec<Element>,
     /// Whether rounding can tip a mask, and so move an element by any distance.
     pub has_open_masks: bool,
+    /// Whether every finite value was a whole number, as counts are.
+    pub are_whole: bool,
 }
 
 impl Element {
@@ -80,7 +82,13 @@ impl Element {
 impl Elements {
     pub(super) fn like(result: &HostTensor) -> Elements {
         let each = vec![Element::UNSEEN; part_count(result)];
-        Elements { dtype: result.dtype, sizes: Some(result.sizes.clone()), each, has_open_masks: false }
+        Elements {
+            dtype: result.dtype,
+            sizes: Some(result.sizes.clone()),
+            each,
+            has_open_masks: false,
+            are_whole: true,
+        }
     }
 
     pub(super) fn at(&self, position: usize) -> &Element {
@@ -107,7 +115,11 @@ impl Elements {
             }
             self.each = vec![all];
         }
-        (0..part_count(result)).for_each(|at| self.at_mut(at).include(part(result, at).real(), is_ordinary));
+        for at in 0..part_count(result) {
+            let value = part(result, at).real();
+            self.are_whole &= !value.is_finite() || value.fract() == 0.0;
+            self.at_mut(at).include(value, is_ordinary);
+        }
     }
 
     /// `noisy` is a replay of `plain`, which has been included.
@@ -129,7 +141,7 @@ impl Elements {
         }
     }
 
-    pub(super) fn stored(&self) -> [(&'static str, HostTensor); 2] {
+    pub(super) fn stored(&self) -> [(&'static str, HostTensor); 3] {
         let rows = self.each.iter().flat_map(|own| {
             let flags = [own.has_more_values, own.was_not_finite].map(f64::from);
             [own.low, own.high, own.count, own.mean, own.squares, own.rounding, flags[0], flags[1]].map(Scalar::Float)
@@ -138,6 +150,7 @@ impl Elements {
         [
             ("elements", HostTensor::from_values(DType::Float64, vec![self.each.len(), COLUMNS], rows)),
             ("flags", HostTensor::from_values(DType::Bool, vec![2], flags)),
+            ("whole-numbers", HostTensor::from_values(DType::Bool, Vec::new(), [self.are_whole.into()])),
         ]
     }
 
@@ -156,6 +169,7 @@ impl Elements {
             Element { low, high, count, mean, squares, rounding, has_more_values, was_not_finite }
         };
         let each = (0..count).map(element).collect();
-        Some(Elements { dtype: eager.dtype, sizes, each, has_open_masks: flags.get(1).is_nonzero() })
+        let are_whole = stored("whole-numbers").is_some_and(|flag| flag.values().any(Scalar::is_nonzero));
+        Some(Elements { dtype: eager.dtype, sizes, each, has_open_masks: flags.get(1).is_nonzero(), are_whole })
     }
 }

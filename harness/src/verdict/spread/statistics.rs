@@ -18,7 +18,7 @@ pub(super) enum Statistic {
     NotFinite,
     OtherShape,
     Count,
-    /// Elements that had one or two values in the reference, and have neither.
+    /// Elements that had one or two values in the reference and have neither, or that are not whole where all were.
     Strays,
     /// How far the worst element lies outside its range, as a share of that.
     Excess,
@@ -128,7 +128,8 @@ impl Scored {
             }
             let slack = element.slack(result.dtype, tolerance);
             let is_near = |end: f64| (value - end).abs() <= slack;
-            scored.strays += f64::from(!element.has_more_values && !is_near(element.low) && !is_near(element.high));
+            let is_a_third_value = !element.has_more_values && !is_near(element.low) && !is_near(element.high);
+            scored.strays += f64::from(is_a_third_value || (elements.are_whole && !is_near(value.round())));
             let scale = element.deviation() + element.slack(result.dtype, (0.0, 0.0));
             if element.low == element.high || !scale.is_normal() {
                 continue;
