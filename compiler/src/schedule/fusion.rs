@@ -40,6 +40,8 @@ struct Demand {
     readings: BTreeSet<usize>,
     /// Whether one of them reads an element many times.
     is_repeated: bool,
+    /// Whether one of them slides a window over it. That loop is slow enough without any work in it.
+    is_in_windows: bool,
     depth: usize,
 }
 
@@ -69,7 +71,8 @@ pub(super) fn stored_nodes(graph: &Graph, fuses: bool) -> Vec<bool> {
         let (node, mut demand) = (&graph[id], std::mem::take(&mut demands[id.0]));
         let is_shared = demand.readings.len() > 1 || (demand.is_repeated && !node.shape.iter().all(|size| size.is(1)));
         let is_costly = own_work(&node.op) > 0 && (work[id.0] > CHEAP_WORK || demand.readings.len() > MAX_READINGS);
-        stored[id.0] |= (is_shared && is_costly) || demand.depth > MAX_DEPTH;
+        let slows_a_window = demand.is_in_windows && node.op.is_elementwise() && own_work(&node.op) > 0;
+        stored[id.0] |= (is_shared && is_costly) || slows_a_window || demand.depth > MAX_DEPTH;
         if stored[id.0] {
             demand = Demand { readings: BTreeSet::from([id.0]), ..Demand::default() };
         }
@@ -84,14 +87,25 @@ pub(super) fn stored_nodes(graph: &Graph, fuses: bool) -> Vec<bool> {
             Primitive::View(view) => view.may_repeat(),
             op => matches!(op, Primitive::Conv { .. }),
         };
-        for input in &node.inputs {
+        for (position, input) in node.inputs.iter().enumerate() {
             let inherited = &mut demands[input.0];
+            inherited.is_in_windows |= demand.is_in_windows || (position == 0 && has_overlapping_windows(graph, id));
             inherited.readings.extend(&demand.readings);
             inherited.is_repeated |= demand.is_repeated;
             inherited.depth = inherited.depth.max(demand.depth + 1);
         }
     }
     stored
+}
+
+/// Whether it reads each element of its first operand several times, as most convolutions and some pools do.
+fn has_overlapping_windows(graph: &Graph, id: NodeId) -> bool {
+    let (node, count) = (&graph[id], |sizes: &[Size]| Size::product(sizes).typical());
+    match node.op {
+        Primitive::Conv { .. } => count(&graph[node.inputs[1]].shape[2..]) > 1,
+        Primitive::Gather => count(&node.shape) > count(&graph[node.inputs[0]].shape),
+        _ => false,
+    }
 }
 
 /// The half tensor that a matmul's operand widens, or else the operand.

@@ -7,8 +7,8 @@ use crate::kernel::Type;
 use crate::size::{Atom, Size};
 
 /// A transposing kernel's tile has so many rows, and so many groups of lanes along the last dim.
-const ROWS: i64 = 128;
-const GROUPS: i64 = 4;
+const ROWS: i64 = 64;
+const GROUPS: i64 = 8;
 const LANES: i64 = 16;
 const MOST_STAGED: usize = 2;
 
@@ -45,7 +45,7 @@ impl Context<'_> {
 
     fn crossing(self, id: NodeId) -> Option<Crossing> {
         let shape = &self.graph[id].shape;
-        let is_long = |dim: usize| shape[dim].bounds().1 >= (GROUPS * LANES).into();
+        let is_long = |dim: usize| shape[dim].bounds().1 >= ROWS.into();
         let last = shape.len().checked_sub(1).filter(|&last| is_long(last) && self.capabilities.gpu.is_none())?;
         (0..last).filter(|&dim| is_long(dim)).find_map(|dim| {
             let whole = Read { node: id, index: Some(self.graph.any_index(id)) };

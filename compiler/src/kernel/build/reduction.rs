@@ -51,8 +51,11 @@ impl Emitter<'_> {
         let fold =
             Fold { kept, reduced, combine, ty, accumulator: self.accumulator_type(combine, ty), term: &term, finish };
         let last_kept = node.shape.iter().rposition(|size| !size.is(1));
+        // So few terms, as in a pool's window, would not fill the lanes.
+        let is_short = self.context.capabilities.gpu.is_none() && Size::product(&sizes).bounds().1 < LANES.into();
         match last_kept.filter(|&dim| {
-            self.is_contiguous_along(source, dim) && !self.is_contiguous_along(source, dims[dims.len() - 1])
+            (is_short && node.shape[dim].typical() >= LANES)
+                || (self.is_contiguous_along(source, dim) && !self.is_contiguous_along(source, dims[dims.len() - 1]))
         }) {
             Some(dim) => self.fold_columns(&fold, dim),
             None => self.fold_rows(&fold),
