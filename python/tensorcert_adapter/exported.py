@@ -24,8 +24,8 @@ class Graph:
 
     # Runs it in eager.
     module: Callable[..., Any]
-    # Or what compiling raised, so that the next case on this model need not wait for the same.
-    compiled: Callable[..., Any] | Exception
+    # `None` if the backend refused it. The next case on this model need not wait for the same answer.
+    compiled: Callable[..., Any] | None
     # What it is fixed to: Python numbers, and unless it is dynamic, shapes.
     numbers: str
     shapes: str | None
@@ -115,8 +115,8 @@ class Exported(Watched):
         for graph in self.graphs[role]:
             fits = graph.shapes == shapes_of(arguments) or (graph.shapes is None and not is_special)
             if fits and graph.numbers == numbers and self.disagreement(role, graph.module, arguments) is None:
-                if isinstance(graph.compiled, Exception):
-                    raise errors.of_the_backend(graph.compiled, self.facts.error, "compile")
+                if graph.compiled is None:
+                    raise Refusal("as-before", "the backend has refused this program")
                 return graph
         is_dynamic = any(dims) and not is_special and not self.has_static_shapes
         for own_dims in [dims] * is_dynamic + [[[] for _ in dims]]:
@@ -136,7 +136,7 @@ class Exported(Watched):
                 if any(own_dims) and refusal.kind == "declined":
                     self.has_static_shapes = True
                     continue
-                self.graphs[role].append(Graph(module, error, numbers, shapes))
+                self.graphs[role].append(Graph(module, None, numbers, shapes))
                 raise refusal from error
             if role == "forward" and self.has_static_shapes and not is_special:
                 self.static_sizes.add(shapes_of(arguments))
@@ -191,7 +191,7 @@ class Exported(Watched):
     def call_backend(self) -> list[torch.Tensor]:
         results = []
         for graph, arguments in self.calls:
-            assert callable(graph.compiled)
+            assert graph.compiled is not None
             results += as_tensors(graph.compiled(*arguments))
             self.take_report(graph.compiled)
         return results

@@ -43,7 +43,7 @@ impl Native {
     }
 
     pub(crate) fn running(self, routine: Routine) -> Arc<dyn Executable> {
-        loaded(routine, Host(self))
+        loaded(routine, Host::new(self))
     }
 }
 

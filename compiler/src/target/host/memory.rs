@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tensorcert_program::{Buffer, DType, Fault, FaultKind, Scalar};
 
@@ -12,6 +13,8 @@ use crate::target::execute::{Address, GemmCall, KernelCall, POISON, Runtime, Sha
 /// So many poisoned bytes follow each temporary, and must be there when it is freed.
 const GUARD_BYTES: usize = 64;
 const CHEAP_TO_POISON: usize = 64 << 10;
+/// The most bytes that a model keeps for its next temporaries.
+const SPARE_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -36,7 +39,21 @@ pub(in crate::target) trait Launcher: Send + Sync + 'static {
     fn launch(&self, call: KernelCall<Memory>) -> Result<(), Fault>;
 }
 
-pub(in crate::target) struct Host<L>(pub L);
+pub(in crate::target) struct Host<L> {
+    launcher: L,
+    /// Temporaries that have been freed, the latest last. The allocator may give their pages back, and each run would then fault them in again.
+    spares: Mutex<Vec<Memory>>,
+}
+
+impl<L> Host<L> {
+    pub(in crate::target) fn new(launcher: L) -> Self {
+        Host { launcher, spares: Mutex::default() }
+    }
+
+    fn spares(&self) -> MutexGuard<'_, Vec<Memory>> {
+        self.spares.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 impl Memory {
     fn new(mut bytes: Vec<u8>, guard: usize) -> Result<Memory, Fault> {
@@ -55,6 +72,13 @@ impl Memory {
         // SAFETY: there is room. Kernels write the bytes before `start` before anything reads them.
         unsafe { memory.set_len(total) };
         Memory::new(memory, GUARD_BYTES)
+    }
+
+    fn require_its_guard(&self) -> Result<(), Fault> {
+        match self.bytes[self.bytes.len() - self.guard..].iter().all(|&byte| byte == POISON) {
+            true => Ok(()),
+            false => Err(Fault::internal("a kernel wrote past the end of its buffer")),
+        }
     }
 
     fn contents(&self) -> &[u8] {
@@ -81,7 +105,14 @@ impl<L: Launcher> Runtime for Host<L> {
     }
 
     fn allocate_again(&self, bytes: usize) -> Result<Memory, Fault> {
-        Memory::poisoned_from(if bytes < CHEAP_TO_POISON { 0 } else { bytes }, bytes)
+        if bytes < CHEAP_TO_POISON {
+            return self.allocate(bytes);
+        }
+        let mut spares = self.spares();
+        match spares.iter().rposition(|spare| spare.contents().len() == bytes) {
+            Some(at) => Ok(spares.remove(at)),
+            None => Memory::poisoned_from(bytes, bytes),
+        }
     }
 
     fn upload(&self, buffer: Buffer) -> Result<Memory, Fault> {
@@ -97,15 +128,23 @@ impl<L: Launcher> Runtime for Host<L> {
         })
     }
 
-    fn download(&self, Memory { mut bytes, guard, .. }: Memory) -> Result<Buffer, Fault> {
-        match bytes.split_off(bytes.len() - guard).iter().all(|&byte| byte == POISON) {
-            true => Ok(Buffer(bytes)),
-            false => Err(Fault::internal("a kernel wrote past the end of its buffer")),
-        }
+    fn download(&self, memory: Memory) -> Result<Buffer, Fault> {
+        memory.require_its_guard()?;
+        let Memory { mut bytes, guard, .. } = memory;
+        bytes.truncate(bytes.len() - guard);
+        Ok(Buffer(bytes))
     }
 
     fn free(&self, memory: Memory) -> Result<(), Fault> {
-        self.download(memory).map(drop)
+        memory.require_its_guard()?;
+        if memory.guard > 0 && (CHEAP_TO_POISON..=SPARE_BYTES / 2).contains(&memory.contents().len()) {
+            let mut spares = self.spares();
+            spares.push(memory);
+            while spares.iter().map(|spare| spare.bytes.len()).sum::<usize>() > SPARE_BYTES {
+                spares.remove(0);
+            }
+        }
+        Ok(())
     }
 
     fn read(&self, address: Address<Memory>, dtype: DType) -> Result<Scalar, Fault> {
@@ -113,7 +152,7 @@ impl<L: Launcher> Runtime for Host<L> {
     }
 
     fn launch(&self, call: KernelCall<Memory>) -> Result<(), Fault> {
-        if call.grid.contains(&0) { Ok(()) } else { self.0.launch(call) }
+        if call.grid.contains(&0) { Ok(()) } else { self.launcher.launch(call) }
     }
 
     fn gemm(&self, call: GemmCall<Memory>) -> Result<(), Fault> {

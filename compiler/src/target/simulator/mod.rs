@@ -141,7 +141,7 @@ impl Simulator {
         let opened = (!kernels.is_empty()).then(|| unsafe { open_library(file(files, LIBRARY)?, names) });
         let (library, functions) = opened.transpose()?.unzip();
         let functions = Mutex::new(functions.unwrap_or_default());
-        Ok(loaded(routine, Host(Simulator { functions, kernels, arithmetic, _library: library })))
+        Ok(loaded(routine, Host::new(Simulator { functions, kernels, arithmetic, _library: library })))
     }
 
     fn run(&self, call: &KernelCall<Memory>, buffers: &[Span], is_reversed: bool) -> Result<(), Fault> {

@@ -213,10 +213,12 @@ pub(super) enum Refusal {
     Compile,
     Failed,
     DeviceLost,
-    /// This and the next two are the adapter's alone. Its `unsupported` is for its own limits, and this for the backend's.
+    /// This and the rest are the adapter's alone. Its `unsupported` is for its own limits, and this for the backend's.
     Declined,
     Unreached,
     Adapter,
+    /// The last error holds again.
+    AsBefore,
 }
 
 #[derive(Deserialize)]

@@ -49,6 +49,8 @@ pub(super) struct Session {
     is_adapter: bool,
     /// What the current model calls.
     pub calls: Calls,
+    /// It may rest on what the backend printed, which the adapter cannot repeat.
+    last_error: Option<BackendError>,
 }
 
 fn broken(what: String) -> BackendError {
@@ -89,6 +91,7 @@ impl Session {
             patience,
             is_adapter: launch.origin != Origin::Vendor,
             calls: Calls::default(),
+            last_error: None,
         };
         session.describe(launch, settings).map(|()| session)
     }
@@ -132,7 +135,10 @@ impl Session {
         let Message { mut fields, buffers } = reply.map_err(|what| broken(format!("was sent `{name}`, and {what}")))?;
         match fields.remove("error") {
             None | Some(Value::Null) => Ok((read(fields.into(), &name)?, buffers)),
-            Some(error) => Err(self.explained(read(error, &name)?, &name)),
+            Some(error) => {
+                let error = self.explained(read(error, &name)?, &name);
+                Err(self.last_error.insert(error).clone())
+            }
         }
     }
 
@@ -144,11 +150,12 @@ impl Session {
         let named =
             causes.iter().map(|cause| cause.clone() + &output).find(|cause| self.capabilities.declines_with(cause));
         match kind {
-            Refusal::Declined | Refusal::Unreached | Refusal::Adapter if !self.is_adapter => {
+            Refusal::Declined | Refusal::Unreached | Refusal::Adapter | Refusal::AsBefore if !self.is_adapter => {
                 broken(format!("sent a malformed reply to `{request}`: its error has an unknown kind"))
             }
             Refusal::Invalid if lost => BackendError::InvalidAndLost(message),
             _ if lost => BackendError::DeviceLost(with_output()),
+            Refusal::AsBefore => self.last_error.clone().unwrap_or(BackendError::Harness(message)),
             Refusal::Declined => self.calls.declined(&message),
             Refusal::Invalid | Refusal::Compile | Refusal::Failed | Refusal::DeviceLost if let Some(cause) = named => {
                 self.calls.declined(&cause)

@@ -1,5 +1,6 @@
 """Backends that do a part of the work with NumPy, and leave or decline the rest."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -48,7 +49,8 @@ def declining(graph, examples, options):
 def failing_to_export(program):
     with open("compiles", "a") as log:
         log.write("once\n")
-    raise RuntimeError("no kernel")
+    print("no kernel", file=sys.stderr, flush=True)
+    raise RuntimeError("see the output")
 
 
 def exported(program, drops_writes=False, static=False):
