@@ -185,3 +185,82 @@ cases:
         - torch.linalg.vector_norm(z, math.inf, 1)
     inputs: {n: {shape: [5, 9], dtype: int32}, z: {shape: [5, 9], dtype: complex64}}
     model: return $call
+
+  - name: fused_attention_kernel
+    matrix: {arguments: ["is_causal=True", "attn_mask=mask, scale=0.7"]}
+    inputs:
+      q: &heads {shape: [2, 3, 19, 11], layout: strided, grad: true}
+      k: *heads
+      v: *heads
+      mask: {shape: [19, 19]}
+    model: |
+      # The kernel wants dense rows, and takes any strides between them.
+      q, k, v = [x.transpose(1, 2).contiguous().transpose(1, 2) for x in (q, k, v)]
+      return aten._scaled_dot_product_flash_attention_for_cpu(q, k, v, $arguments)
+
+  - name: gradients_that_few_models_take
+    tags: [depth]
+    matrix:
+      call:
+        - aten._upsample_lanczos2d_aa(x[None], [5, 8], False, 0.8, 0.6)
+        - torch.fft.hfft2(x)
+        - torch.fft.irfft(x)
+        - torch.fft.irfftn(x)
+        - x.mode(1).values
+        - aten.type_as(x, torch.ones(1, dtype=torch.float64)).sin()
+    inputs: {x: {shape: [3, 7, 11], layout: strided, grad: true}}
+    model: return $call
+
+  - name: errors_on_request
+    tags: [depth]
+    matrix:
+      "call, error":
+        - ["cholesky_ex(a, check_errors=True).L", positive-definite]
+        - ["inv_ex(a, check_errors=True).inverse", singular]
+        - ["solve_ex(a, a, check_errors=True).result", singular]
+        - ["lu_factor_ex(a, check_errors=True).LU", is zero]
+    inputs: {a: {values: [[1, 2], [2, 4]]}}
+    model: return torch.linalg.$call
+    expect: {error: $error}
+
+  - name: draws_with_rarer_arguments
+    tags: [depth]
+    matrix:
+      call: ["x[:, :3].multinomial(40, True)", "torch.normal(2.0, 3.0, x.shape, dtype=torch.float64)", "torch.empty(90000).cauchy_()",
+             "aten.rrelu(-x, 0.1, 0.9, True)", "aten.scaled_dot_product_attention(x[None] / 4, x[None] / 4, x[None], dropout_p=0.5)"]
+    inputs: {x: {shape: [32, 50], range: [0.1, 3]}}
+    model: return $call
+
+  - name: sizes_and_values_at_which_a_shortcut_shows
+    tags: [depth]
+    matrix:
+      call:
+        - F.ctc_loss(x[:, :19, :5].log_softmax(2), torch.ones(19, 1, dtype=torch.int64), [3] * 19, [1] * 19, reduction='none')
+        - torch.fft.hfft2(x[..., :19], (3, 36), (1, 2))
+        - torch.fft.hfft2(x[..., :19], (3, 4), (0, 1))
+        - aten._safe_softmax(x.masked_fill(x[..., :1] > 0, -math.inf), -1)
+        - torch.complex(x.double(), x.double() * 2).conj().resolve_conj()
+        - torch.as_strided_copy(x[0].T.contiguous().T, (4, 8), (9, 1), 1)
+        - aten.fractional_max_pool2d(x[None], [2, 2], [13, 14], x.sigmoid()[None, :, 0, :2])[0]
+        - aten.fractional_max_pool3d(x[None, :, None].expand(1, 3, 4, 40, 40), [1, 2, 2], [2, 13, 14], x.sigmoid()[None, :, 0, :3])[0]
+        - aten.max_pool2d_with_indices_backward(x[:, :3, :3], x[:, :5, :5], [2, 2], [2, 2], [0, 0], [1, 1], True,
+          F.max_pool2d(x[:, :5, :5], 2, ceil_mode=True, return_indices=True)[1].mT.contiguous().mT)
+        - torch._weight_int8pack_mm(x[0, :, :19].contiguous(), (x[1, :4, :19] * 9).to(torch.int8), x[2, 0, :4])
+        - torch.segment_reduce(x[0], 'sum', lengths=torch.tensor([3, 0, 20]), unsafe=True)
+        - aten._embedding_bag(x[0], torch.tensor([1, 5, 7, 2, 9]), torch.tensor([0, 1, 2, 3, 4, 4])[::2])[0]
+        - torch.as_strided_scatter((x[0] * 1).T, x[1, :2, :2], (2, 2), (7, 2), 1)
+        - torch.native_group_norm(x, x[0, :, 0], x[1, :, 1], 3, 40, 40, 4, 1e-5)[0]
+    inputs: {x: {shape: [3, 40, 40]}}
+    model: return $call
+
+  - name: shift_by_nothing_is_a_copy
+    tags: [depth]
+    inputs: {x: {shape: [7], dtype: int32}}
+    model: return torch.bitwise_left_shift(x, torch.zeros_like(x))
+
+  - name: group_norm_of_channels_last
+    tags: [depth]
+    inputs: {x: &image {shape: [2, 6, 3, 5], layout: channels_last}, grad: *image, w: {shape: [6]}}
+    model: |
+      y, mean, rstd = aten.native_group_norm(x, w, None, 2, 6, 15, 3, 1e-5)
+      return y, aten.native_group_norm_backward(grad, x, mean, rstd, w, 2, 6, 15, 3, [True, True, False])[:2]

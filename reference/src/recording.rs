@@ -194,6 +194,7 @@ impl Machine for Eager {
         let law = law.or_else(|| Law::of(call, known));
         undefined::require_no_overlap(call, known.accuracy)?;
         undefined::require_sorted_sequence(call)?;
+        undefined::require_strides_that_are_read(call)?;
         undefined::require_draws_in_sight(call, known, &results)?;
         let draws = law.is_some();
         self.has_dependent_draws |= draws && args.iter().any(|arg| self.provenance.is_drawn(arg, &self.values));

@@ -92,11 +92,12 @@ pub(crate) fn defined_results(operator: &Operator) -> usize {
     if operator.name.contains("embedding_bag") { 1 } else { usize::MAX }
 }
 
-/// A replay can follow a device's draws only where they are a call's result. Those within a larger operator decide its gradient unseen.
+/// A replay can follow a device's draws only where they are a call's one result. Those within a larger operator decide its
+/// gradient and its other results unseen.
 pub(crate) fn require_draws_in_sight(call: Arguments, known: Known, results: &[Boxed]) -> Result<(), Fault> {
     let is_tracked = results.iter().flat_map(Boxed::tensors).any(Tensor::requires_grad);
-    if known.accuracy == Accuracy::Random && !known.has_entry() && is_tracked {
-        let advice = "so its gradient cannot be judged: write the dropout as a call of its own";
+    if known.accuracy == Accuracy::Random && !known.has_entry() && (is_tracked || results.len() > 1) {
+        let advice = "so it cannot be judged: write the dropout as a call of its own";
         return Err(Fault::unsupported(format!(
             "`{}` hides the random numbers that it draws, {advice}",
             call.operator.name
@@ -117,4 +118,23 @@ pub(crate) fn require_sorted_sequence(call: Arguments) -> Result<(), Fault> {
         )));
     }
     Ok(())
+}
+
+/// Eager's kernels read these operands as if they were contiguous, and do not check that they are.
+const READ_AS_CONTIGUOUS: [(&str, &[&str]); 3] = [
+    ("_embedding_bag", &["indices"]),
+    ("_embedding_bag_forward_only", &["indices"]),
+    ("native_layer_norm_backward", &["mean", "rstd"]),
+];
+
+pub(crate) fn require_strides_that_are_read(call: Arguments) -> Result<(), Fault> {
+    let own = READ_AS_CONTIGUOUS.iter().filter(|(operator, _)| call.operator.name == *operator);
+    let mut operands = own.flat_map(|(_, operands)| *operands);
+    match operands.find(|name| call.tensor(name).is_some_and(|x| !x.is_contiguous())) {
+        Some(name) => Err(Fault::unsupported(format!(
+            "eager's `{}` ignores the strides of `{name}`, so it cannot be judged: make that contiguous",
+            call.operator.name
+        ))),
+        None => Ok(()),
+    }
 }

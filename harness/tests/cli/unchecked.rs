@@ -61,6 +61,17 @@ fn no_device_is_blamed_where_eager_is_undefined() {
 }
 
 #[test]
+fn no_device_is_blamed_for_hidden_draws_or_for_strides_that_eager_ignores() {
+    let cases = "- &a {name: dropout, inputs: {x: {shape: [4, 4, 4]}}, model: 'return torch.rnn_tanh(x, x[:2], list(x.unbind()), False, 2, 0.5, True, False, False)'}
+- {<<: *a, name: inference, model: 'return torch.rnn_tanh(x, x[:2], list(x.unbind()), False, 2, 0.5, False, False, False)'}
+- {<<: *a, name: strided, model: 'return aten._embedding_bag(x[0], torch.arange(4)[::2], torch.tensor([0]))[0]'}
+- {<<: *a, name: wrapped, model: 'return F.embedding_bag(torch.arange(4)[::2], x[0], torch.tensor([0]))'}";
+    let (hidden, ignored) =
+        (("reference", "hides the random numbers"), ("reference", "ignores the strides of `indices`"));
+    assert_details(&details_of(cases, "", 1), &[hidden, ("pass", ""), ignored, ("pass", "")]);
+}
+
+#[test]
 fn a_package_whose_dtypes_depend_on_a_number_is_refused() {
     let case = "- {name: a, inputs: {x: {shape: [4], dtype: int64}, s: {scalar: 3}}, model: 'return x * max(s, 0.5)'}";
     assert_details(&details_of(case, "--compile mode=aot", 1), &[("compile", "picks the integer or the float")]);
