@@ -66,11 +66,10 @@ expectations:
     message: "the plugin was sent `run`, and died (signal: * (SIGABRT))"
     reason: "It aborts on running statistics. Repro: instance_norm."
   - case: "padding::keeps_every_bit[call=F.pad(x, (18, -3, 1, 2), 'reflect'),shape=[2,3,11,19],dtype=complex64,fill=random]"
-    outcome: mismatch
-    message: "output 0: * of * elements are off"
+    outcome: [mismatch, crash]
     symptom: not-finite
     max_error: .inf
-    reason: "It mishandles negative padding by reflection, and may abort on that too. Repro: negative_padding."
+    reason: "It mishandles negative padding by reflection, and at times that damages the heap. Repro: negative_padding."
   - case: "promotion::casts_of_edges[dtype=int32]"
     outcome: crash
     message: "the plugin was sent `run`, and died (signal: * (SIGABRT))"

@@ -42,6 +42,14 @@ pub(crate) enum Search {
     },
 }
 
+/// One, or a list of them.
+fn outcomes(node: &Node) -> Read<Vec<Outcome>> {
+    match node.list().unwrap_or(std::slice::from_ref(node)) {
+        [] => node.expected("an outcome"),
+        listed => listed.iter().map(|own| choice(own, "outcome", &OUTCOMES.map(|one| (one.name(), one)))).collect(),
+    }
+}
+
 fn rule(node: &Node) -> Read<Rule> {
     let fields = Fields::new(node, "an expectation", RULE_KEYS)?;
     let kind = fields.read("expect", |node| choice(node, "expectation", &Kind::NAMES))?.unwrap_or(Kind::Fail);
@@ -69,7 +77,7 @@ fn rule(node: &Node) -> Read<Rule> {
         dtype,
         ceiling: ceilings::read(&fields)?,
         kind,
-        outcome: fields.read("outcome", |node| choice(node, "outcome", &OUTCOMES.map(|one| (one.name(), one))))?,
+        outcomes: fields.read("outcome", outcomes)?,
         message: fields.read("message", filled)?.map(|text| Pattern::new(&text)),
         reason: filled(fields.required("reason")?)?,
     })

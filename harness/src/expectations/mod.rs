@@ -31,8 +31,8 @@ pub(crate) struct Rule {
     op: Option<String>,
     dtype: Option<DType>,
     pub kind: Kind,
-    /// How it fails. A flake may leave that open.
-    outcome: Option<Outcome>,
+    /// The ways in which it fails. A flake may leave that open.
+    outcomes: Option<Vec<Outcome>>,
     message: Option<Pattern>,
     /// How wrong a mismatch may be.
     ceiling: Option<Ceiling>,
@@ -65,7 +65,7 @@ impl Rule {
     /// Whether it foretells a failure of this kind, however bad.
     fn resembles(&self, failure: Failure) -> bool {
         matches!(self.kind, Kind::Fail | Kind::Flake)
-            && self.outcome.map_or(is_the_devices(failure.outcome), |expected| expected == failure.outcome)
+            && self.outcomes.as_ref().map_or(is_the_devices(failure.outcome), |own| own.contains(&failure.outcome))
             && self.message.as_ref().is_none_or(|pattern| pattern.occurs_in(failure.message))
     }
 

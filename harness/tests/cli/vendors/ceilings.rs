@@ -82,3 +82,16 @@ fn a_flake_that_always_fails_is_red() {
     let sandbox = with_faulty_sine().with("known.yaml", "expectations: [{op: sin, expect: flake, reason: Sometimes.}]");
     sandbox.tensorcert(RUN).exits(1).says("expected to flake, but failed all 10 attempts");
 }
+
+#[test]
+fn an_entry_with_several_outcomes_excuses_those_alone() {
+    let abort = "__import__('os').abort()";
+    let tries =
+        [("crash", SLIGHTLY, 0), ("crash", abort, 0), ("crash", "y * 2", 1), ("crash", "y", 1), ("run", abort, 1)];
+    for (other, fault, status) in tries {
+        let entry = format!("case: a::sine, outcome: [mismatch, {other}], symptom: wrong-values, max_error: 1e-3");
+        let known = format!("expectations: [{{{entry}, reason: r}}]");
+        let sandbox = with_faulty_sine().with("known.yaml", known).with("fault", fault);
+        sandbox.tensorcert(&format!("{RUN} --case a::sine --case a::cosine")).exits(status);
+    }
+}
