@@ -29,6 +29,7 @@ pub use replay::{Disturbance, Replayed};
 /// Call once, first. One thread keeps the order of eager's sums the same on every machine.
 pub fn start() {
     tch::set_num_threads(1);
+    shim::omit_backtraces();
 }
 
 /// For timing only. As in PyTorch, `OMP_NUM_THREADS` can name another number of threads.
@@ -36,6 +37,6 @@ pub fn on_every_core<T>(work: impl FnOnce() -> T) -> T {
     let named = std::env::var("OMP_NUM_THREADS").ok().and_then(|threads| threads.parse().ok());
     tch::set_num_threads(named.or(std::thread::available_parallelism().ok()).map_or(1, |threads| threads.get() as i32));
     let result = work();
-    start();
+    tch::set_num_threads(1);
     result
 }

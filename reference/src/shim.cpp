@@ -8,6 +8,7 @@
 #include <c10/core/DefaultDtype.h>
 #include <c10/core/GradMode.h>
 #include <c10/core/impl/alloc_cpu.h>
+#include <c10/util/Logging.h>
 #include <torch/csrc/autograd/node.h>
 #include <torch/library.h>
 
@@ -240,6 +241,10 @@ void tensorcert_proceed(Intercepted* call, Sink sink, void* context) {
     Item item{.tag = Tag::Error, .pointer = ""};
     sink(context, &item);
   }
+}
+
+void tensorcert_omit_backtraces() {
+  c10::SetStackTraceFetcher(std::function<std::string()>([] { return std::string(); }));
 }
 
 uint64_t tensorcert_next_node() { return at::sequence_number::peek(); }

@@ -64,6 +64,9 @@ unsafe extern "C" {
     fn tensorcert_end_interception();
     fn tensorcert_intercepted_arguments(call: *mut c_void, sink: Sink, context: *mut c_void);
     fn tensorcert_proceed(call: *mut c_void, sink: Sink, context: *mut c_void);
+    /// tch asks each error for its backtrace, which nobody reads, and whose names take longer to find than most cases do to run.
+    #[link_name = "tensorcert_omit_backtraces"]
+    pub(crate) safe fn omit_backtraces();
     /// The number that autograd's next node will get.
     #[link_name = "tensorcert_next_node"]
     pub(crate) safe fn next_node() -> u64;

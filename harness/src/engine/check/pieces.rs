@@ -34,7 +34,8 @@ impl Cut {
         let shortest_row = results.iter().map(|result| result.element_count() / rows).min()?;
         // With a power of two, eager's vector loops meet the same elements in a piece as in the whole.
         let step = FEWEST_ELEMENTS.div_ceil(shortest_row.max(1)).next_power_of_two();
-        let count = rows / step;
+        // The rows that are left over join the last piece, unless they are enough for one of their own.
+        let count = rows / step + usize::from(rows % step * shortest_row >= FEWEST_ELEMENTS);
         let piece = |at: usize| at * step..if at + 1 == count { rows } else { (at + 1) * step };
         let is_possible =
             count >= FEWEST_PIECES && results.iter().all(|result| result.sizes.starts_with(&leading_sizes));
