@@ -52,7 +52,7 @@ pub(super) fn lower<'g>(op: &Call<'_, 'g>) -> Lowered<Output<'g>> {
             result(windows.add_up(taps.iter().fold(shares, |shares, &dim| shares.unsqueeze(dim))))
         }
         (false, false) => {
-            let [largest, position] = maximum(x.widened(), &windows, &taps).map(|value| value.squeeze(&taps));
+            let [largest, position] = maximum(x.widened(), &axes, &windows, &taps).map(|value| value.squeeze(&taps));
             match is_adaptive || form == "_with_indices" {
                 true => Output::Several(vec![result(largest), laid_out(position)]),
                 false => result(largest),
@@ -82,9 +82,15 @@ fn divisors<'g>(op: &Call<'_, 'g>, axes: &[Axis<'g>]) -> Result<Value<'g>, Fault
 }
 
 /// Each window's largest element and its position: the first of equals, or the last NaN.
-fn maximum<'g>(x: Value<'g>, windows: &Windows<'g>, taps: &[usize]) -> [Value<'g>; 2] {
-    let elements = windows.read(x, x.builder.full(Combine::Max.identity(x.dtype()), x.dtype(), &[]));
-    let (largest, positions) = (elements.reduce(Combine::Max, taps), windows.positions());
+fn maximum<'g>(x: Value<'g>, axes: &[Axis<'g>], windows: &Windows<'g>, taps: &[usize]) -> [Value<'g>; 2] {
+    let (last, least) = (x.rank() - 1, x.builder.full(Combine::Max.identity(x.dtype()), x.dtype(), &[]));
+    // One axis at a time reads fewer elements, and all but the last axis read whole rows.
+    let largest = axes.iter().zip(x.rank() - axes.len()..).fold(x, |largest, (axis, dim)| {
+        let along = Windows::new(std::slice::from_ref(axis)).read(largest.move_dim(dim, last), least);
+        along.move_dim(last, dim).reduce(Combine::Max, &[last + 1]).squeeze(&[last + 1])
+    });
+    let largest = taps.iter().fold(largest, |largest, &dim| largest.unsqueeze(dim));
+    let (elements, positions) = (windows.read(x, least), windows.positions());
     let mut position =
         positions.when(windows.inside & elements.eq(largest), windows.past_the_end()).reduce(Combine::Min, taps);
     if x.dtype().is_float() {
