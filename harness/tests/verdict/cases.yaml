@@ -512,10 +512,11 @@ cases:
       # device: return x.sigmoid().sqrt()
       return x.sigmoid().sqrt()
 
+  # Right slopes differ widely there: eager's is 1.3 times the truth, and the compiler's 0.8 times.
   - name: wrong_slope_through_a_subnormal_half
     inputs: *saturating
     model: |
-      # device: y = x.sigmoid().sqrt(); return y.detach() + (y - y.detach()) * 1.5
+      # device: y = x.sigmoid().sqrt(); return y.detach() + (y - y.detach()) / 8
       return x.sigmoid().sqrt()
 
   # The device takes the next element in place of the worst of the three, and has eager's other two in their places.
