@@ -47,6 +47,12 @@ REPROS: dict[str, tuple[Any, ...]] = {
     "int8_absolute": (lambda x, y: x.maximum(y.abs_()), torch.ones(1).char(), torch.ones(()).char()),
     "added_bools": (lambda x: (x + x).min(-1).values, torch.ones(2, dtype=torch.bool)),
     "flat_softshrink": (lambda x: F.softshrink(x) * math.inf, filled(0.2).requires_grad_()),
+    "unrounded_0d_operand": (
+        lambda x, limit, tiny: torch.cat([x == limit, x.half().logical_and(tiny)]),
+        torch.tensor([0.3], dtype=torch.bfloat16),
+        torch.tensor(0.3),
+        torch.tensor(1e-20),
+    ),
 }
 
 

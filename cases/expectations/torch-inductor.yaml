@@ -203,3 +203,15 @@ expectations:
     symptom: wrong-values
     max_error: 4.0e-2
     reason: "The backward pass runs under the outer autocast, also where the model has switched that off. Repro: autocast_switched_off."
+  - case: "found_by_fuzzing::tie_with_a_rounded_0d_tensor"
+    outcome: mismatch
+    message: "the gradient of `x`: 2 of 5 elements are off"
+    symptom: wrong-values
+    max_error: .inf
+    reason: &unrounded "It does not round a 0-d operand to the half type of the other. Repro: unrounded_0d_operand."
+  - case: "found_by_fuzzing::logic_with_a_0d_tensor_that_promotion_makes_zero"
+    outcome: mismatch
+    message: "output 0: 2 of 2 elements are off"
+    symptom: wrong-values
+    max_error: .inf
+    reason: *unrounded
