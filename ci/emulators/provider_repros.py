@@ -14,7 +14,7 @@ import onnx.parser
 
 AGREES = 3
 # Each is a graph in ONNX's text format, and how far its result may be off, as a share of the result.
-# Its float inputs run evenly from -3 to 3, its bytes count up, and every other bool is true.
+# Its float inputs run evenly from -3 to 3, and every other bool is true.
 Repro = tuple[str, float]
 FOUR_HALF_ULPS, SIXTEEN_ULPS = 4 * 2**-10, 16 * 2**-23
 
@@ -58,7 +58,11 @@ REPROS: dict[str, dict[str, Repro]] = {
             { q = Div(p, three) y = Pow(x, q) }""",
             FOUR_HALF_ULPS,
         ),
-        "cast_of_bytes": ("(uint8[1, 48] x) => (float[1, 48] y) { y = Cast<to = 1>(x) }", 0),
+        "broadcast_selection": (
+            """(bool[1, 4, 6, 3, 3] c, float[3, 4, 6, 3, 3] x) => (float[3, 4, 6, 3, 3] y)
+            <float zero = {0}> { y = Where(c, zero, x) }""",
+            FOUR_HALF_ULPS,
+        ),
         "sine": function("Sin", FOUR_HALF_ULPS),
         "cosine": function("Cos", FOUR_HALF_ULPS),
         "tangent": function("Tan", FOUR_HALF_ULPS),
@@ -93,8 +97,6 @@ def on_the_provider(vendor: str, model: bytes) -> Any:
 
 def data_for(given: Any) -> Any:
     count = int(numpy.prod(given.shape))
-    if "uint8" in given.type:
-        return numpy.arange(count, dtype="uint8").reshape(given.shape)
     values = numpy.arange(count) % 2 == 0 if "bool" in given.type else numpy.linspace(-3, 3, count, dtype="float32")
     return values.reshape(given.shape)
 

@@ -1,4 +1,4 @@
-# Where the HTP emulator of onnxruntime-qnn 2.7.0 fails the smoke tier. Each reason names its repro in provider_repros.py.
+# Where the HTP emulator of onnxruntime-qnn 2.9.0 fails the smoke tier. Each reason names its repro in provider_repros.py.
 version: 1
 expectations:
   - case: "binary::strided[op=pow]"
@@ -100,9 +100,9 @@ expectations:
     max_error: 5.0e-1
     max_share: 0.03
     reason: "Its sine is up to 2e-3 off. Repro: sine."
-  - case: "quantized_inference::quantized_linear"
+  - case: "pooling::gradient_of_averages[call=F.avg_pool2d(x, 3, divisor_override=5),shape=[3,13,19],fill=random]"
     outcome: mismatch
     message: "output 0: * of * elements are off"
     symptom: wrong-values
     max_error: .inf
-    reason: "It casts uint8 to a float as if it were bool. Repro: cast_of_bytes."
+    reason: "A Where of rank 5 whose condition is broadcast takes the wrong side. Repro: broadcast_selection."

@@ -23,6 +23,16 @@ use super::provider::Settings;
 /// These change a sign of zero, a rounding or a NaN.
 const INEXACT_OPTIMIZERS: &str = "NotWhereFusion;NoopElimination;DivMulFusion;ConvMulFusion";
 
+/// How a provider's lack of an operator is told. No error code says that, and a compile with the fallback allowed cannot either:
+/// a provider may then hide a real failure by falling back itself.
+const DECLINING_WORDS: [&str; 3] = [
+    "fallback to CPU EP has been explicitly disabled",
+    // Newer plug-ins of Qualcomm's say so before ONNX Runtime can.
+    "disabled CPU EP fallback but not all nodes are supported",
+    // OpenVINO claims a node by its type, and looks at its attributes later.
+    "Unsupported value of attribute",
+];
+
 /// Without it, ONNX Runtime reports its start to its makers before its interface can say no.
 const NO_TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
 
@@ -77,9 +87,7 @@ fn fault<R>(error: ort::Error<R>) -> Fault {
     let kind = match error.code() {
         ErrorCode::NotImplemented => FaultKind::Declined,
         ErrorCode::DeviceReset => FaultKind::DeviceLost,
-        _ if error.message().contains("fallback to CPU EP has been explicitly disabled") => FaultKind::Declined,
-        // OpenVINO claims a node by its type, and looks at its attributes later.
-        _ if error.message().contains("Unsupported value of attribute") => FaultKind::Declined,
+        _ if DECLINING_WORDS.iter().any(|words| error.message().contains(words)) => FaultKind::Declined,
         _ if error.message().contains("Failed to allocate memory") => FaultKind::OutOfMemory,
         _ => FaultKind::Internal,
     };
