@@ -1,7 +1,7 @@
 """Shows each fault in the expectations beside this file with ONNX Runtime alone: the provider against the CPU's own.
 
 Usage: provider_repros.py qnn|openvino [NAME]. It exits 1 if one of them no longer shows. Each runs in a process of its
-own, because one crashes.
+own, because a provider may crash.
 """
 
 import os
@@ -33,11 +33,6 @@ REPROS: dict[str, dict[str, Repro]] = {
             """(float[1, 4, 5, 5, 19] x, float[6, 2, 2, 3, 2] w) => (float[1, 6, 6, 3, 19] y)
             { y = Conv<group = 2, dilations = [1, 1, 2], strides = [1, 2, 1], pads = [1, 1, 1, 1, 1, 1]>(x, w) }""",
             1,
-        ),
-        "selection_of_rank_5": (
-            """(bool[3, 2, 1, 1, 3] c) => (int64[3, 2, 1, 1, 3] y)
-            <int64[1, 2, 1, 1, 3] a = {1, 2, 3, 4, 5, 6}, int64 b = {9}> { y = Where(c, a, b) }""",
-            0,
         ),
         "stale_padding": (
             """(bool[3, 3] c, float[3, 3] a, float[3, 3] b, bool[3, 2] d, float[3, 2] e) => (float[3, 3] y)

@@ -37,14 +37,6 @@ expectations:
     outcome: compile
     message: "Failed to finalize QNN graph"
     reason: "It claims a Gather of rank 5, and then cannot build it. Repro: gather_of_rank_5."
-  - case: "pooling::gradient_of_maxima[call=F.max_pool2d(x, (2, 3), (3, 2), (0, 1), (2, 1), True, True),shape=[3,13,19],fill=random]"
-    outcome: crash
-    message: "the backend died (signal: * (SIGSEGV))"
-    reason: "It crashes on a Where of int64 and rank 5. Repro: selection_of_rank_5."
-  - case: "pooling::gradient_of_maxima[call=F.max_pool2d(x, (2, 3), (3, 2), (0, 1), (2, 1), True, True),shape=[3,13,19],fill=ties]"
-    outcome: crash
-    message: "the backend died (signal: * (SIGSEGV))"
-    reason: "It crashes on a Where of int64 and rank 5. Repro: selection_of_rank_5."
   - case: "resampling::gradient_of_nearest[call=F.interpolate(x, scale_factor=(2, 1.5, 2.5)),shape=[1,2,3,5,9]]"
     outcome: compile
     message: "Failed to finalize QNN graph"
