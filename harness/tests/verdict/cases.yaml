@@ -256,6 +256,20 @@ cases:
       # eager: y = (x + bias).softmax(-1); $change; return y
       return (x + bias).softmax(-1)
 
+  # After three pieces of 256 rows, 230 are left, which are enough for a piece of their own.
+  - name: right_in_the_leftover_piece
+    inputs: &leftover_rows {x: {shape: [998, 300]}}
+    model: |
+      # device: return x.double().softmax(-1).float()
+      return x.softmax(-1)
+
+  - name: wrong_in_the_leftover_piece
+    matrix: {row: [768, -1]}
+    inputs: *leftover_rows
+    model: |
+      # eager: y = x.softmax(-1); y[$row, -1] *= 1.0001; return y
+      return x.softmax(-1)
+
   - name: wrong_as_if_each_piece_stood_alone
     inputs: {x: {shape: [1024, 256]}}
     model: |
