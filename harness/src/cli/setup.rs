@@ -18,6 +18,8 @@ pub(super) struct Options {
 pub(super) fn run(Options { into }: Options) -> Concluded {
     let folder = into.clone().or_else(cached_libtorch);
     let folder = folder.ok_or_else(|| CommandError::usage("there is no home folder: set TENSORCERT_CACHE_DIR"))?;
+    // The advice below must hold in any current folder.
+    let folder = std::path::absolute(&folder).unwrap_or(folder);
     let shown = folder.display().to_string();
     install_libtorch(&folder).map_err(|error| {
         CommandError::Halted(format!("cannot install PyTorch {TORCH_VERSION} into {shown}: {error}"))

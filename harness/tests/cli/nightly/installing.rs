@@ -35,6 +35,7 @@ fn the_wheel_runs_on_the_libtorch_of_its_environment() {
     // Beside another PyTorch, the pinned one comes from a folder that is named, or from the cache.
     let pinned = r#"torch=$(realpath "$ROOT/.deps/torch"); mkdir pinned; ln -s "$torch" "$torch/../nvidia" pinned"#;
     shell(&format!("{pinned}; TENSORCERT_LIBTORCH=$PWD/pinned {run}")).exits(0);
+    shell("venv/bin/tensorcert setup --into pinned").exits(0).says("export TENSORCERT_LIBTORCH=/");
     let cached = format!("cache/libtorch-{}", tensorcert::reference::TORCH_VERSION);
     shell(&format!("mkdir -p cache; mv pinned {cached}; venv/bin/tensorcert setup; {run}; rm -r {cached}"))
         .exits(0)
