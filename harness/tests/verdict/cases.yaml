@@ -1,6 +1,7 @@
 # The device computes the model on the `# device:` line in place of the case's own, with the built-in compiler.
 # It computes one on an `# eager:` line with PyTorch.
 # Its results must pass in the cases named `right_*`, and be a mismatch in those named `wrong_*`.
+# Only ci/full runs those with the tag `slow`: finding the deviation that explains a large result takes many replays.
 x-matrices: &matrices
   a: {shape: [64, 256]}
   b: {shape: [256, 64]}
@@ -250,11 +251,17 @@ cases:
       return (x + bias).softmax(1)
 
   - name: wrong_in_pieces
-    matrix: {change: ["y[0, 0, 0] *= 1.0001", "y[0, 256, 7] *= 1.0001", "y[0, -1, -1] *= 1.0001", "y[0, :512] = y[0, :512].roll(256, 0)"]}
+    matrix: {change: ["y[0, 0, 0] *= 1.01", "y[0, 256, 7] *= 1.01", "y[0, -1, -1] *= 1.01", "y[0, :512] = y[0, :512].roll(256, 0)"]}
     inputs: *many_rows
-    model: |
+    model: &changed |
       # eager: y = (x + bias).softmax(-1); $change; return y
       return (x + bias).softmax(-1)
+
+  - name: wrong_in_pieces_by_little
+    tags: [slow]
+    matrix: {change: ["y[0, 0, 0] *= 1.0001", "y[0, 256, 7] *= 1.0001", "y[0, -1, -1] *= 1.0001"]}
+    inputs: *many_rows
+    model: *changed
 
   # After three pieces of 256 rows, 230 are left, which are enough for a piece of their own.
   - name: right_in_the_leftover_piece
@@ -264,6 +271,7 @@ cases:
       return x.softmax(-1)
 
   - name: wrong_in_the_leftover_piece
+    tags: [slow]
     matrix: {row: [768, -1]}
     inputs: *leftover_rows
     model: |

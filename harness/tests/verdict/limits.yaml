@@ -125,6 +125,7 @@ cases:
       return F.scaled_dot_product_attention(q, k, v)
 
   - name: wrong_attention_three_percent_high
+    tags: [slow]
     inputs: *attention
     model: |
       # eager: return (F.scaled_dot_product_attention(q, k, v).double() * 1.03).bfloat16()

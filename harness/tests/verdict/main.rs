@@ -64,13 +64,19 @@ fn require_outcomes(cases: &[CaseResult], expected: impl Fn(&str) -> Outcome) {
     assert!(shown.is_empty(), "{}", shown.join("\n"));
 }
 
-fn right_passes_and_wrong_fails(file: &str) {
+fn right_passes_and_wrong_fails(file: &str, selection: &str) {
     for seed in 0..2 {
-        let cases = substituted(file, &format!("--seed {seed}"));
+        let cases = substituted(file, &format!("{selection} --seed {seed}"));
         require_outcomes(&cases, |id| if id.contains("::right_") { Outcome::Pass } else { Outcome::Mismatch });
         // A device that gives fixed numbers would fail the second run whatever the first allows.
         let late = cases.iter().find(|case| case.message.starts_with("in a second run"));
         assert!(late.is_none(), "{late:?}");
+    }
+}
+
+fn large_results_are_judged_as_closely() {
+    for file in ["cases.yaml", "limits.yaml", "long_sequences.yaml"] {
+        right_passes_and_wrong_fails(file, "--tag slow");
     }
 }
 
@@ -134,15 +140,14 @@ fn main() -> ExitCode {
         })
     };
     let trials = vec![
-        trial("right_passes_and_wrong_fails", || right_passes_and_wrong_fails("cases.yaml")),
-        trial("limits_hold_from_both_sides", || right_passes_and_wrong_fails("limits.yaml")),
+        trial("right_passes_and_wrong_fails", || right_passes_and_wrong_fails("cases.yaml", "--skip-tag slow")),
+        trial("limits_hold_from_both_sides", || right_passes_and_wrong_fails("limits.yaml", "--skip-tag slow")),
         trial("torch_tolerance_errs_both_ways", torch_tolerance_errs_both_ways),
         trial("a_mismatch_says_where_and_how_far", a_mismatch_says_where_and_how_far),
         trial("every_right_formula_passes", every_right_formula_passes),
         trial("every_wrong_formula_is_caught", every_wrong_formula_is_caught),
         // ci/full runs these.
-        trial("long_attention_is_judged_as_a_sum", || right_passes_and_wrong_fails("long_sequences.yaml"))
-            .with_ignored_flag(true),
+        trial("large_results_are_judged_as_closely", large_results_are_judged_as_closely).with_ignored_flag(true),
         trial("a_deep_half_model_hides_no_percent", a_deep_half_model_hides_no_percent).with_ignored_flag(true),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
