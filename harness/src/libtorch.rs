@@ -70,7 +70,7 @@ fn succeed(command: &mut Command) -> io::Result<()> {
     }
 }
 
-/// Makes the folder, whole or not at all, unless it holds the pinned PyTorch already.
+/// Makes the folder, whole or not at all, unless it holds the pinned PyTorch already. Its path is absolute.
 pub(crate) fn install_libtorch(folder: &Path) -> io::Result<()> {
     let is_installed = || is_pinned(&folder.join("torch"));
     if is_installed() {
@@ -79,8 +79,7 @@ pub(crate) fn install_libtorch(folder: &Path) -> io::Result<()> {
     if folder.read_dir().map_or(folder.exists(), |mut entries| entries.next().is_some()) {
         return Err(io::Error::other("it exists, and holds something else"));
     }
-    let folder = std::path::absolute(folder)?;
-    let parent = folder.parent().unwrap_or(&folder);
+    let parent = folder.parent().unwrap_or(folder);
     std::fs::create_dir_all(parent)?;
     let work = tempfile::Builder::new().prefix(".libtorch-").tempdir_in(parent)?;
     let (tools, packages) = (work.path().join("tools"), work.path().join("packages"));
@@ -94,5 +93,5 @@ pub(crate) fn install_libtorch(folder: &Path) -> io::Result<()> {
     }
     succeed(&mut pip)?;
     // Another job on this machine may have been faster.
-    std::fs::rename(packages, &folder).or_else(|error| if is_installed() { Ok(()) } else { Err(error) })
+    std::fs::rename(packages, folder).or_else(|error| if is_installed() { Ok(()) } else { Err(error) })
 }
